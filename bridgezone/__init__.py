@@ -1,0 +1,13 @@
+"""Multi-agent RL on Ray RLlib, where agents that meet share what they see as a hypergraph."""
+
+from bridgezone.lazy import lazy_exports
+
+_EXPORTS = {
+    "InputError": "errors:InputError",
+    "evaluate": "platform.evaluation:evaluate",
+    "load_policy": "platform.policy:load_policy",
+    "resume": "platform.training:resume",
+    "train": "platform.training:train",
+}
+__all__ = list(_EXPORTS)
+__getattr__ = lazy_exports(__name__, _EXPORTS)

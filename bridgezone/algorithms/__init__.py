@@ -1,0 +1,1 @@
+"""RLlib Algorithms, the array EnvRunner, Learners and replay."""

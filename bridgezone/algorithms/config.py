@@ -1,0 +1,133 @@
+"""Settings of the algorithms, by family."""
+
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from bridgezone.settings import Fraction, Settings
+
+
+class RolloutConfig(Settings):
+    """How experience is collected. A round is `envs` × `length` env steps, then learning."""
+
+    envs: int = Field(32, ge=1, le=65_536)
+    """Copies of the env, over all runners."""
+    length: int = Field(25, ge=1, le=100_000)
+    """Steps of each copy in one round."""
+    runners: NonNegativeInt = 0
+    """Extra processes that step the envs, one CPU each. With 0, the trial does it."""
+
+
+class LearningConfig(Settings):
+    """What every family that learns has."""
+
+    algorithm_class: ClassVar[str]
+    action_kinds: ClassVar[tuple[str, ...]]
+
+    lr: PositiveFloat = 1e-3
+    """Adam's learning rate at the start."""
+    lr_end: Fraction = 0.0
+    """The share of `lr` left at the last step. It falls linearly; 1 keeps it constant."""
+    gamma: Fraction = 0.95
+    """Discount for each decision."""
+    grad_clip: PositiveFloat | None = 10.0
+    """Largest gradient norm, for each role."""
+    reward_clip: PositiveFloat | None = None
+    """Learn from rewards clipped to ± this. Reported returns are never changed."""
+    reward_transform: Literal["none", "sqrt"] = "none"
+    """`sqrt` learns from sign(r)·√|r|, which sharpens a squared distance near its goal."""
+
+
+class OffPolicyConfig(LearningConfig):
+    """What the families with a replay buffer have."""
+
+    buffer: PositiveInt = 200_000
+    """Most env steps kept for replay."""
+    batch_size: PositiveInt = 128
+    """Env steps in one update, each with all its agents."""
+    warmup: NonNegativeInt = 1_000
+    """Env steps of random actions before the first update."""
+    update_every: PositiveFloat = 16
+    """Env steps for each update."""
+    tau: float = Field(0.02, gt=0, le=1)
+    """How far the target networks move toward the learned ones."""
+    target_every: PositiveInt = 1
+    """Updates between two such moves."""
+
+
+class QLearningConfig(OffPolicyConfig):
+    """DQN and Double DQN."""
+
+    algorithm_class = "bridgezone.algorithms.q_learning:QLearning"
+    action_kinds = ("discrete",)
+
+    name: Literal["dqn", "ddqn"]
+    """`ddqn` picks the next action with the learned network and values it with the target."""
+    epsilon_end: Fraction = 0.05
+    """The last chance of a random action. The first is 1."""
+    epsilon_fraction: Fraction = 0.3
+    """The share of `steps` over which that chance falls."""
+
+
+class OnPolicyConfig(LearningConfig):
+    """PPO."""
+
+    algorithm_class = "bridgezone.algorithms.on_policy:OnPolicy"
+    action_kinds = ("discrete", "continuous")
+
+    name: Literal["ppo"]
+    """Proximal policy optimisation, with a critic on the agent's own inputs."""
+    epochs: PositiveInt = 4
+    """Passes over each round."""
+    minibatches: PositiveInt = 4
+    """Updates in each pass."""
+    clip: PositiveFloat = 0.2
+    """How far the probability ratio may leave 1."""
+    gae_lambda: Fraction = 0.95
+    """λ of generalised advantage estimation."""
+    entropy: NonNegativeFloat = 0.01
+    """Weight of the entropy bonus."""
+    value_weight: PositiveFloat = 0.5
+    """Weight of the critic's squared error."""
+
+
+class ActorCriticConfig(OffPolicyConfig):
+    """DDPG, TD3 and SAC."""
+
+    algorithm_class = "bridgezone.algorithms.actor_critic:ActorCritic"
+    action_kinds = ("continuous",)
+
+    name: Literal["ddpg", "td3", "sac"]
+    """`td3` and `sac` have twin critics. `sac` has a stochastic actor."""
+    central_critic: bool = False
+    """The critic also sees the other agents' observations and actions: MADDPG, MATD3 or MASAC."""
+    noise: NonNegativeFloat = 0.2
+    """DDPG and TD3: spread of the exploration noise, on actions scaled to ±1."""
+    target_noise: NonNegativeFloat = 0.2
+    """TD3: spread of the noise on target actions, which is clipped to 2.5 times this."""
+    actor_every: PositiveInt = 2
+    """TD3: critic updates for each actor update."""
+    temperature: PositiveFloat = 0.1
+    """SAC: the entropy's first weight. It is then tuned to hold `target_entropy`."""
+    target_entropy: float = -1.0
+    """SAC: the entropy wanted for each action dimension."""
+
+    def unused(self) -> dict[str, str]:
+        td3_only, sac_only = ["target_noise", "actor_every"], ["temperature", "target_entropy"]
+        keys = {"ddpg": td3_only + sac_only, "td3": sac_only, "sac": ["noise", *td3_only]}
+        return dict.fromkeys(keys[self.name], "name")
+
+
+class ScriptedConfig(Settings):
+    """The USV/AUV env's scripted pilot. Nothing is trained."""
+
+    name: Literal["scripted"]
+    """Each AUV heads straight for its target, and the USV follows the planner."""
+    speed: PositiveFloat = 1.7
+    """The AUVs' speed in m/s, held within each one's limits."""
+
+
+AlgorithmSettings = Annotated[
+    QLearningConfig | OnPolicyConfig | ActorCriticConfig | ScriptedConfig,
+    Field(discriminator="name"),
+]

@@ -1,0 +1,1 @@
+"""Callbacks that record and show a run as it trains."""

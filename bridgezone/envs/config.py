@@ -1,0 +1,48 @@
+"""Settings of the env and the bridging zone."""
+
+from typing import Any, Literal
+
+from pydantic import Field, PositiveFloat
+
+from bridgezone.graphs.config import BridgeConfig
+from bridgezone.settings import Settings
+
+
+class EnvConfig(Settings):
+    """The task."""
+
+    id: str
+    """A PettingZoo id such as `mpe/simple_spread_v4`, or `package.module:factory`."""
+    kwargs: dict[str, Any] = {}
+    """Arguments for the env."""
+    wrappers: list[str | dict[str, dict[str, Any]]] = []
+    """Applied in order. Each is a name, or `{name: {argument: value}}`."""
+
+
+class ZoneConfig(Settings):
+    """Who shares what with whom."""
+
+    share: Literal["none", "raw", "graph", "both"] = "graph"
+    """What reaches an agent from its zone: nothing, raw observations, the hypergraph, or both."""
+    radius: PositiveFloat | None = None
+    """Agents this close, in the env's units, are linked. `null` is unlimited."""
+    max_size: int = Field(8, ge=2, le=64)
+    """Most agents in one zone."""
+    teams: list[list[str]] | None = None
+    """Lists of roles or agents that may share. `null` takes the env's own teams."""
+    positions: str | None = None
+    """`package.module:function` that maps a PettingZoo env to `{agent: (x, y)}`."""
+    bridges: BridgeConfig = BridgeConfig()
+
+    @property
+    def shares_raw(self) -> bool:
+        return self.share in ("raw", "both")
+
+    @property
+    def shares_graph(self) -> bool:
+        return self.share in ("graph", "both")
+
+    def unused(self) -> dict[str, str]:
+        if self.share == "none":
+            return dict.fromkeys(["radius", "max_size", "teams", "positions", "bridges"], "share")
+        return {} if self.shares_graph else {"bridges": "share"}

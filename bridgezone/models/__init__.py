@@ -1,0 +1,1 @@
+"""Vectorizers, the graph autoencoder, the hypergraph encoder, networks and RLModules."""

@@ -1,0 +1,1 @@
+"""Experiment configs, Ray start-up, Tune launch, policy loading and the command line."""

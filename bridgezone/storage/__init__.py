@@ -1,0 +1,1 @@
+"""Every format on disk: the run folder, checkpoints and caches."""

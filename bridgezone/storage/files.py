@@ -1,0 +1,72 @@
+"""Atomic writes and checked reads of JSON and safetensors files."""
+
+import json
+import os
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save
+
+from bridgezone.errors import InputError
+
+FORMAT = 1
+
+
+def cache_folder() -> Path:
+    """Where reusable work is kept. Deleting it loses only time."""
+    if chosen := os.environ.get("BRIDGEZONE_CACHE"):
+        return Path(chosen).expanduser().absolute()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "bridgezone"
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    """Readers see the old file or the whole new one, even if the disk fills or we are killed."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, content: Mapping[str, Any]) -> None:
+    text = json.dumps({"format": FORMAT, **content}, indent=2, allow_nan=False)
+    write_bytes(path, f"{text}\n".encode())
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    with _reading(path):
+        content = json.loads(path.read_bytes())
+        version = content["format"]
+    if version != FORMAT:
+        raise InputError(
+            f"{path} has format {version}, and this version of bridgezone reads format {FORMAT}. "
+            "Upgrade bridgezone."
+        )
+    return content
+
+
+def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
+    contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    write_bytes(path, save(contiguous, metadata={"format": str(FORMAT)}))
+
+
+def read_arrays(path: Path) -> dict[str, np.ndarray]:
+    with _reading(path):
+        return load_file(path)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise InputError(f"{path} is missing.") from None
+    except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
+        raise InputError(f"{path} is damaged or unreadable: {error}") from None
