@@ -1,0 +1,1 @@
+"""Random role networks: the capped block model, and what can be measured on its draws."""
