@@ -1,0 +1,156 @@
+"""Pretraining of the graph autoencoder, and its cache.
+
+"Bridging Heterogeneous Agents: A Neuro-Symbolic Knowledge Transfer Approach", Eq. 10 and section
+4.6:
+
+    loss = w1(t) · KL + w2(t) · value error + λ · edge length,    w1 + w2 = 1
+"""
+
+import copy
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from bridgezone.envs.protocol import BatchedEnv, ByRole
+from bridgezone.errors import InputError
+from bridgezone.models.autoencoder import GraphAutoencoder, Terms, batches
+from bridgezone.models.collection import collect
+from bridgezone.models.config import AutoencoderConfig
+from bridgezone.models.frozen import FrozenAutoencoder
+from bridgezone.models.frozen_encoder import FrozenEncoder
+from bridgezone.models.isolation import isolated_torch
+from bridgezone.models.vectorizers import VECTORIZERS, Scaling, Vectorizer
+from bridgezone.storage.autoencoders import cache_entry, fingerprint
+
+VERSION = 1
+"""Part of the cache key. Raise it with any change that gives other weights from the same data."""
+FIRST_LABEL_WEIGHT, LAST_LABEL_WEIGHT = 0.5, 0.1
+
+Progress = Callable[[int, int], None]
+
+
+def pretrained(
+    config: AutoencoderConfig,
+    make_env: Callable[[int], BatchedEnv],
+    progress: Progress | None = None,
+) -> FrozenAutoencoder:
+    """The autoencoder for an env: from the cache, or trained now and cached.
+
+    The data are collected either way and are part of the key, so an edited env gets a new one.
+
+    Args:
+        make_env: gives a batched env with that many copies. It is closed afterwards.
+        progress: called with the epochs done and their total, only if there is training to do.
+    """
+    generator = np.random.default_rng(np.random.SeedSequence(config.seed, spawn_key=(2**31,)))
+    samples = collect(make_env, config.observations, generator)
+    training, held_out = (part.observations for part in samples.split(generator))
+    vectorizer = VECTORIZERS[config.vectorizer.name].fit(config.vectorizer, training)
+    parts = {"training": training, "held_out": held_out, "vectorizer": vectorizer.state}
+    key = fingerprint(
+        {"version": VERSION, "config": config.model_dump(mode="json"), "roles": list(training)},
+        {f"{part}.{name}": parts[part][name] for part in parts for name in parts[part]},
+    )
+    with suppress(InputError):
+        return FrozenAutoencoder.load(cache_entry(key))
+    autoencoder = train(config, vectorizer, training, held_out, generator, progress)
+    # A cache that cannot be written costs only time.
+    with suppress(OSError):
+        autoencoder.save(cache_entry(key))
+    return autoencoder
+
+
+def train(
+    config: AutoencoderConfig,
+    vectorizer: Vectorizer,
+    training: ByRole,
+    held_out: ByRole,
+    generator: np.random.Generator,
+    progress: Progress | None = None,
+) -> FrozenAutoencoder:
+    """Train on each role's float32 [M, channels]."""
+    scalings = {role: Scaling.of(values) for role, values in training.items()}
+    with isolated_torch(int(generator.integers(2**63))), torch.enable_grad():
+        model = GraphAutoencoder(config, scalings, vectorizer)
+        report = _optimise(model, training, held_out, generator, progress or (lambda *_: None))
+    encode = FrozenEncoder(model)
+    latents = {role: encode(role, values) for role, values in training.items()}
+    every_latent = np.concatenate([part.reshape(-1, config.latent) for part in latents.values()])
+    report["latent_spread"] = every_latent.std(0, np.float64).tolist()
+    return FrozenAutoencoder(model, _latent_statistics(latents), report)
+
+
+def _loss(terms: Terms, label_weight: float, edge_weight: float) -> Tensor:
+    reconstruction = label_weight * terms.kl + (1 - label_weight) * terms.value
+    return reconstruction + edge_weight * terms.edge_length
+
+
+def _optimise(
+    model: GraphAutoencoder,
+    training: ByRole,
+    held_out: ByRole,
+    generator: np.random.Generator,
+    progress: Progress,
+) -> dict[str, Any]:
+    config, parameters = model.config, list(model.parameters())
+    progress(0, config.epochs)
+    training_nodes, held_out_nodes = model.prepare(training), model.prepare(held_out)
+    optimizer = torch.optim.Adam(parameters, config.lr, fused=True)
+    schedule = torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer, factor=0.5, patience=5)
+    # Adam's last steps jitter around the minimum, and their running mean sits much nearer to it.
+    averaged = copy.deepcopy(model, {id(model.vectorizer): model.vectorizer})
+    means = list(averaged.requires_grad_(False).parameters())
+    epochs: list[dict[str, Any]] = []
+    for label_weight in np.linspace(LAST_LABEL_WEIGHT, FIRST_LABEL_WEIGHT, config.epochs)[
+        ::-1
+    ].tolist():
+        seen = []
+        for batch in batches(training_nodes, config.batch_size, generator):
+            terms = model(batch)
+            optimizer.zero_grad()
+            _loss(terms, label_weight, config.edge_weight).backward()
+            if not torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True).isfinite():
+                raise InputError("Pretraining of the autoencoder diverged. Lower gae.lr.")
+            optimizer.step()
+            with torch.no_grad():
+                seen.append(torch.stack(terms))
+                torch._foreach_lerp_(means, parameters, max(1 / len(seen), 0.05))
+        trained, tested = Terms(*torch.stack(seen).mean(0)), averaged.measure(held_out_nodes)
+        epochs.append(
+            {
+                "label_weight": label_weight,
+                "lr": optimizer.param_groups[0]["lr"],
+                "training": _figures(trained, label_weight, config.edge_weight),
+                # Fixed weights, so that the annealing does not pass for progress.
+                "held_out": _figures(tested, LAST_LABEL_WEIGHT, config.edge_weight),
+            }
+        )
+        schedule.step(epochs[-1]["held_out"]["loss"])
+        progress(len(epochs), config.epochs)
+    model.load_state_dict(averaged.state_dict())
+    return {"epochs": epochs, "held_out": epochs[-1]["held_out"]}
+
+
+def _figures(terms: Terms, label_weight: float, edge_weight: float) -> dict[str, float]:
+    figures = {"loss": _loss(terms, label_weight, edge_weight), **terms._asdict()}
+    return {name: float(figure) for name, figure in figures.items()}
+
+
+def _latent_statistics(latents: ByRole) -> dict[str, Scaling]:
+    """A latent that hardly moved borrows a spread, so that it stays tame if it moves in RL."""
+    samples = {role: part if len(part) else part.sum(0)[None] for role, part in latents.items()}
+    spreads = {role: part.std(0, np.float64) for role, part in samples.items()}
+    widest = max(spread.max() for spread in spreads.values())
+    statistics = {}
+    for role, part in samples.items():
+        mean, spread = Scaling.of(part)
+        own = spreads[role].max(1, keepdims=True)
+        spread = np.where(spreads[role] > 0.1 * own, spread, 0.1 * own)
+        # Values are standardised, so even a faint signal moves its node far more than this.
+        spread = np.where(own > 1e-4 * widest + 1e-6, spread, widest if widest > 1e-6 else 1)
+        statistics[role] = Scaling(mean, spread.astype(np.float32))
+    return statistics
