@@ -110,7 +110,7 @@ def _gather(
 
 @helper
 def _verdict(zone: Zone, clouds: int, links: int, groups: np.ndarray, scratch: np.ndarray) -> int:
-    """After the greedy pass: UNDECIDED if it stalled although the feasibility graph is connected."""
+    """UNDECIDED if the greedy pass stalled although the feasibility graph is connected."""
     apart = 0
     for cloud in range(clouds):
         apart += groups[cloud] == cloud

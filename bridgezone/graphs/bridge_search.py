@@ -1,9 +1,9 @@
 """Algorithm 2's exhaustive search, for a zone in which the greedy pass stalled.
 
-A solution is a tree of bridges, so it can be built outwards from the first cloud. Each step attaches
-one cloud: its vertex either extends the latest bridge, or opens a new one with an anchor, which is
-a vertex of an attached cloud. Anchors are taken in the order in which they were attached, and
-vertices by rising index, so that each tree is met exactly once.
+A solution is a tree of bridges, so it can be built outwards from the first cloud. Each step
+attaches one cloud: its vertex either extends the latest bridge, or opens a new one with an anchor,
+which is a vertex of an attached cloud. Anchors are taken in the order in which they were attached,
+and vertices by rising index, so that each tree is met exactly once.
 """
 
 import numpy as np

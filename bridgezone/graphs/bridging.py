@@ -91,7 +91,7 @@ class Hypergraph:
     bridges: tuple[Bridge, ...]
     """Each holds (cloud index, vertex index in that cloud) pairs, by rising cloud."""
     status: str
-    """"connected", "infeasible" or "undecided". "revoked" once a bridge has been taken away."""
+    """One of "connected", "infeasible" and "undecided", or "revoked" once `revoke` cut it."""
 
     @cached_property
     def edges(self) -> np.ndarray:
@@ -125,7 +125,7 @@ def bridge(
     min_arity: int = 2,
     *,
     base_edges: Iterable[ArrayLike] | None = None,
-    budget: int = BridgeConfig().budget,
+    budget: int = BridgeConfig.model_fields["budget"].default,
 ) -> Hypergraph:
     """Join the clouds' graphs into one hypergraph.
 

@@ -11,6 +11,8 @@ from bridgezone.settings import Settings
 
 MAX_COORDINATE = 1e40
 """Beyond any float32, and small enough that products of coordinates stay finite."""
+MIN_COORDINATE = 1e-100
+"""Anything smaller counts as 0. Otherwise distinct points could be at a squared distance of 0."""
 
 Config = TypeVar("Config", bound=Settings)
 
@@ -27,7 +29,9 @@ def checked_config(model: type[Config], **arguments: Any) -> Config:
 
 def checked_cloud(points: ArrayLike, name: str) -> np.ndarray:
     """float64 [n, 2]."""
-    return _finite(_pairs(points, name, "iuf", "real numbers"), name)
+    cloud = _finite(_pairs(points, name, "iuf", "real numbers"), name)
+    cloud[np.abs(cloud) < MIN_COORDINATE] = 0
+    return cloud
 
 
 def checked_edges(edges: ArrayLike, vertices: int, name: str) -> np.ndarray:
