@@ -126,7 +126,8 @@ class GraphAutoencoder(nn.Module):
         )
         latents = self.encode(nodes, numbers)
         positions = latents[:, :2]
-        edges = self._join(positions.detach().numpy(), counts)
+        # Diverged weights show in the loss. They must not pass for a fault in the graph's input.
+        edges = self._join(positions.detach().nan_to_num().numpy(), counts)
 
         ends = torch.from_numpy(edges.edge_index())
         spans = positions.index_select(0, ends[0]) - positions.index_select(0, ends[1])
@@ -152,7 +153,7 @@ class GraphAutoencoder(nn.Module):
         sources, degrees, first = [], [], 0
         for role, count in counts.items():
             size = self.layout.nodes[role]
-            clouds = positions[first : first + count * size].reshape(count, size, 2).copy()
+            clouds = positions[first : first + count * size].reshape(count, size, 2)
             linked = adjacency(clouds, self.config.graph) | np.eye(size, dtype=bool)
             destinations, places = np.divmod(np.flatnonzero(linked), size)
             sources.append(first + destinations // size * size + places)

@@ -69,7 +69,7 @@ def collect(
                 break
             outcome, _, view = env.step(random_actions(env.roles, view, generator))
             episodes = episodes + COPIES * outcome.done
-            finished += np.count_nonzero(outcome.done)
+            finished += int(outcome.done.sum())
         return pool.thin()
 
 

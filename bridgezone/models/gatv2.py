@@ -102,7 +102,8 @@ class _EdgeStage:
             raise ValueError(f"{nodes} nodes need {nodes + 1} starts, and float32 values")
         self.graph = starts, sources, features
         rows = left.numpy(), right.numpy(), att.numpy().reshape(1, width), by_feature
-        *self.inputs, self.bias = map(self._padded, (*rows, bias.numpy()[None]))
+        self.inputs = tuple(map(self._padded, rows))
+        self.bias = self._padded(bias.numpy()[None])
         self.attention = np.empty((self.heads, len(sources)), np.float32)
 
     def forward(self) -> Tensor:

@@ -12,6 +12,7 @@ head's share of the width is a multiple of LANES.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -20,7 +21,7 @@ from numpy import ndarray
 from bridgezone.models.lanes import LANES, load, slopes, store, total, zeros
 
 NEGATIVE_SLOPE = 0.2
-_compiled = njit(cache=True, error_model="numpy", fastmath={"contract"})
+_compiled: Any = njit(cache=True, error_model="numpy", fastmath={"contract"})
 
 
 @_compiled

@@ -3,6 +3,8 @@
 A network's rows are too short for automatic vectorisation to pay, because its overlap checks and
 remainder loops cost more than the work. `+` and `*` work lane by lane, on two such values or with a
 float32 on the right.
+
+numba does not see edits to this file in the kernels that use it: delete their `__pycache__`.
 """
 
 import operator
@@ -10,12 +12,14 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
+# Callers omit an intrinsic's first parameter, which numba's type hints don't know.
+intrinsic: Any = extending.intrinsic
 
 
 class _LanesType(types.Type):

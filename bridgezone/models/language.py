@@ -28,6 +28,7 @@ class TextEmbedder:
             files = {file.name: file.stat() for file in sorted(folder.iterdir())}
             stamps = [(name, stat.st_size, stat.st_mtime_ns) for name, stat in files.items()]
             identity = f"{self._name} {stamps}"
+        self._identity = identity
         self._store = EmbeddingStore(identity)
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
@@ -37,7 +38,7 @@ class TextEmbedder:
     def _embed(self, texts: Sequence[str]) -> np.ndarray:
         means = []
         with isolated_torch(), torch.no_grad():
-            tokenizer, model = _load(self._name)
+            tokenizer, model = _load(self._name, self._identity)
             for first in range(0, len(texts), BATCH):
                 batch = list(texts[first : first + BATCH])
                 tokens = tokenizer(batch, padding=True, truncation=True, return_tensors="pt")
@@ -48,11 +49,12 @@ class TextEmbedder:
 
 def download(model_name: str) -> None:
     """Put a model in the Hugging Face cache, so that later runs need no network."""
-    _load(model_name)
+    _load(model_name, model_name)
 
 
 @cache
-def _load(name: str) -> tuple[Any, Any]:
+def _load(name: str, identity: str) -> tuple[Any, Any]:
+    """The tokenizer and the model, loaded once for each identity."""
     with _quiet():
         try:
             try:
@@ -80,10 +82,13 @@ def _ask_hub(name: str) -> None:
 def _read(name: str, local_files_only: bool) -> tuple[Any, Any]:
     from transformers import AutoModel, AutoTokenizer
 
-    options = {"local_files_only": local_files_only, "trust_remote_code": False}
+    options: dict[str, Any] = {"local_files_only": local_files_only, "trust_remote_code": False}
     model = AutoModel.from_pretrained(name, dtype=torch.float32, **options).eval()
     model.config.use_cache = False
     tokenizer = AutoTokenizer.from_pretrained(name, padding_side="right", **options)
+    # Without its files, a tokenizer loads empty instead of failing.
+    if not set(tokenizer.encode("0")) - set(tokenizer.all_special_ids):
+        raise OSError("its tokenizer's files are missing")
     tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
     return tokenizer, model.get_encoder() if model.config.is_encoder_decoder else model
 

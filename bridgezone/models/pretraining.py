@@ -96,14 +96,14 @@ def _optimise(
     generator: np.random.Generator,
     progress: Progress,
 ) -> dict[str, Any]:
-    config, parameters = model.config, list(model.parameters())
+    config, parameters = model.config, tuple(model.parameters())
     progress(0, config.epochs)
     training_nodes, held_out_nodes = model.prepare(training), model.prepare(held_out)
     optimizer = torch.optim.Adam(parameters, config.lr, fused=True)
     schedule = torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer, factor=0.5, patience=5)
     # Adam's last steps jitter around the minimum, and their running mean sits much nearer to it.
     averaged = copy.deepcopy(model, {id(model.vectorizer): model.vectorizer})
-    means = list(averaged.requires_grad_(False).parameters())
+    means = tuple(averaged.requires_grad_(False).parameters())
     epochs: list[dict[str, Any]] = []
     for label_weight in np.linspace(LAST_LABEL_WEIGHT, FIRST_LABEL_WEIGHT, config.epochs)[
         ::-1
