@@ -84,11 +84,11 @@ def _plain(value: Any) -> Any:
 def _env(layer: Entry) -> str | None:
     """The env that a layer names, the same for each spelling of a built-in id."""
     entry = layer.find(("env", "id"))
-    return entry and _KWARGS_MODELS.get(str(entry.value), str(entry.value))
+    return _KWARGS_MODELS.get(str(entry.value), str(entry.value)) if entry else None
 
 
 def _kwargs_model(env: str | None) -> type[Settings] | None:
-    return resolve_name(env) if env in _KWARGS_MODELS.values() else None
+    return resolve_name(env) if env and env in _KWARGS_MODELS.values() else None
 
 
 def _choose_family(root: Entry) -> None:

@@ -70,7 +70,7 @@ def drop_unused(root: Entry, key: Key, decider: Key, value: Any) -> None:
 
 
 def _options_of_member(options: list[Any], entry: Entry, name: Any) -> list[Any]:
-    annotations = []
+    annotations: list[Any] = []
     for option in options:
         if isinstance(entry.value, list):
             if get_origin(option) in (list, tuple):

@@ -26,6 +26,11 @@ _WORDS: dict[str, bool | None] = {
 }
 _DIGITS = "[0-9]+(?:_[0-9]+)*"
 _NUMBER = re.compile(rf"[-+]?(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})([eE][-+]?[0-9]+)?")
+_PASTED = {
+    "```": "Remove the ``` lines.",
+    "\xa0": "Replace the no-break spaces with ordinary ones.",
+    "\t": "Indent with spaces, not tabs.",
+}
 _TAGS = [f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "seq", "map")]
 
 
@@ -37,7 +42,8 @@ def parse_yaml(content: bytes | str, place: Callable[[int], str]) -> Entry:
         problem = " ".join(filter(None, [error.problem, error.context]))
         if error.context_mark and error.context_mark.line != error.problem_mark.line:
             problem += f" from line {error.context_mark.line + 1}"
-        hint = " Indent with spaces, not tabs." if "'\\t'" in problem else ""
+        text = error.problem_mark.buffer or ""
+        hint = next((f" {hint}" for mark, hint in _PASTED.items() if mark in text), "")
         where = place(error.problem_mark.line + 1)
         raise InputError(f"{where}: not valid YAML: {problem}.{hint}") from None
     except ReaderError as error:
@@ -127,6 +133,8 @@ class _Reader:
                 raise key.error(f"{name} is a duplicate key. It is also at {own[name].place}.")
             if entry.value is None and not event.style and ":" in event.value:
                 raise key.error(f"{name} needs a space after its colon.")
+            if "\xa0" in event.value and not event.style:
+                raise key.error(f"{name!r} is not a key. " + _PASTED["\xa0"])
             entry.place = key.place
             own[name] = entry
         if shared := own.pop("<<", None):

@@ -123,6 +123,9 @@ def test_values_in_env_kwargs(text, value):
         ("[a]", "[{a: 3}]", ["line 6", "env.wrappers.0.a should be a section"]),
         ("[a]", "[a", ["not valid YAML", "from line 6"]),
         ("  radius", "\tradius", ["line 8", "tabs"]),
+        ("steps: ", "steps:\xa0", ["no-break spaces"]),
+        ("  radius", "\xa0\xa0radius", ["line 8", "no-break spaces"]),
+        ("steps", "```yaml\nsteps", ["line 1", "Remove the ```"]),
         ("N: 3", "{N:3}", ["line 5", "space after its colon"]),
         ("N: 3", "N: !!python/name:os.getcwd", ["line 5", "tag"]),
         ("zone:", "---\nzone:", ["line 8", "second YAML document"]),
@@ -261,3 +264,24 @@ def test_loading_imports_nothing_heavy():
     )
     root = Path(__file__).parents[2]
     assert subprocess.check_output([sys.executable, "-c", script], cwd=root).strip() == b"set()"
+
+
+def test_an_unknown_preset_names_the_nearest(write, monkeypatch):
+    monkeypatch.setattr(
+        "bridgezone.platform.loading.preset_files", lambda: {"spread": write(CLEAN)}
+    )
+    assert load_experiment("spread") == EXPECTED
+    assert "Did you mean spread?" in refusal("spraed")
+
+
+@pytest.mark.parametrize("env", ["bridgezone/usv_auv_v0", "bridgezone/usv_auv"])
+def test_the_usv_env_has_its_arguments_checked(write, env):
+    path = write(f"env:\n  id: {env}\n  kwargs:\n    sea:\n    usv: {{max_speed: 3}}\n")
+    assert load_experiment(path).env.kwargs == {"usv": {"max_speed": 3}}
+    fixed = load_experiment(path, ["env.id=bridgezone/usv_auv_v0", "env.kwargs.usv_control=fixed"])
+    assert fixed.env.kwargs == {"usv": {}, "usv_control": "fixed"}
+    assert "Did you mean auvs?" in refusal(path, ["env.kwargs.auvss=3"])
+    assert "env.kwargs.auv.depth should be greater" in refusal(path, ["env.kwargs.auv.depth=-1"])
+    assert "no effect" in refusal(path, ["env.kwargs.links.usv_usv=0.5"])
+    path = write(path.read_text().replace("sea:", "auvs: true"))
+    assert "line 4: env.kwargs.auvs should be a number" in refusal(path)
