@@ -29,8 +29,6 @@ _SAME_PLACE = 1e-3  # m
 
 def run_network(file: Path | None, overrides: list[str], as_json: bool, out: Path | None) -> None:
     """Prints the analysis. With `out`, also saves it there with the figures."""
-    if file and "=" in str(file) and file.suffix.lower() not in SUFFIXES + _GRAPHML:
-        file, overrides = None, [str(file), *overrides]  # FILE is optional, and comes first.
     if out:
         out = out.expanduser()
         _check_folder(out)

@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import igraph
 import networkx as nx
@@ -68,7 +67,7 @@ def test_the_default_ensemble_matches_the_paper(run):
 
 
 def test_a_file_replaces_the_model_and_an_override_changes_one_entry(run, write):
-    changed = run(Path("links.C.M1=0.9"), "roles.C.count=3", "draws=2")
+    changed = run(None, "links.C.M1=0.9", "roles.C.count=3", "draws=2")
     assert len(changed["nodes"]) == 36
     assert changed["settings"]["links"]["C"]["M2"] == 0.75
     file = write("roles: {hub: {count: 1}, leaf: {count: 4}}\nlinks: {leaf: {hub: 1}}", "a.yaml")
