@@ -128,7 +128,7 @@ class UsvAuvEnv(BatchedEnv):
 
     def _plain_arrays(self) -> dict[str, np.ndarray]:
         """Views of all that changes, with each field of a record as an array of its own."""
-        arrays = {}
+        arrays: dict[str, np.ndarray] = {}
         for name in CHANGING:
             array = getattr(self.world, name)
             fields = array.dtype.names or ()

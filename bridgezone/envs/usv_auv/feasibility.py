@@ -112,3 +112,8 @@ def _check_speeds(config: "UsvAuvConfig") -> None:
                 f"only from {known[0]:g} to {known[-1]:g} m/s. Give auv.power, rows of [m/s, W] "
                 "that cover the speeds."
             )
+    if (stride := max(auv.max_speed) * config.time_step) > 2 * config.nodes.visit_radius:
+        raise InputError(
+            f"auv.max_speed × time_step is {stride:g} m, so an AUV could jump over its target. "
+            f"Make nodes.visit_radius at least {stride / 2:g} m, or time_step shorter."
+        )

@@ -7,7 +7,7 @@ import numpy as np
 from bridgezone.envs.usv_auv import world as dtypes
 from bridgezone.envs.usv_auv.acoustics import absorption, received, source_snr
 from bridgezone.envs.usv_auv.arguments import range_weight
-from bridgezone.envs.usv_auv.config import UsvAuvConfig
+from bridgezone.envs.usv_auv.config import PowerTable, UsvAuvConfig
 from bridgezone.envs.usv_auv.power import moving_power
 from bridgezone.envs.usv_auv.usbl import beacon_strength
 from bridgezone.envs.usv_auv.world import CHANGING, World
@@ -84,7 +84,8 @@ def _specs(config: UsvAuvConfig) -> tuple[np.ndarray, np.ndarray]:
             "Make area smaller, usbl.frequencies lower or usbl.source_level higher."
         )
 
-    tables = config.each_auv(config.auv.power or [[]])
+    given: list[PowerTable] = config.auv.power or [[]]
+    tables = config.each_auv(given)
     power_tables = np.zeros((len(specs), max(map(len, tables)), 2))
     speed_range = auvs["max_speed"] - auvs["min_speed"]
     auvs["cruise_speed"] = auvs["min_speed"] + config.reward.cruise * speed_range

@@ -1,4 +1,7 @@
-"""The planner inside the env: it steers a planned USV, and marks a learned one."""
+"""The planner inside the env: it steers a planned USV, and marks a learned one.
+
+A flag is passed on as `np.bool_`, since numba would compile the search again for a literal.
+"""
 
 import math
 
@@ -10,9 +13,13 @@ from bridgezone.envs.usv_auv.fisher import link_information
 from bridgezone.envs.usv_auv.planner import BEACON, Goal, Reach, descend, placement_cost
 from bridgezone.envs.usv_auv.world import Record, World
 
-PLAN_HALVINGS = 4
-"""A plan is good to about a sixteenth of a step's reach."""
-MARK_HALVINGS = 4
+# The finest step of each search, as a share of an AUV's depth.
+PLAN_RESOLUTION, MARK_RESOLUTION = 1 / 300, 1 / 100
+
+
+@kernel
+def _halvings(step: float, finest: float) -> int:
+    return max(4, math.ceil(math.log2(1 + step / finest)))
 
 
 @kernel
@@ -49,7 +56,7 @@ def follow_plans(world: World) -> None:
                 radius = world.specs[index].max_speed * rules.time_step
                 goal = Goal(count, rules.logdet, np.bool_(True), rules.range_weight)
                 reach = Reach(usv.x, usv.y, radius, np.bool_(True), rules.width, rules.height)
-                halvings = np.int64(PLAN_HALVINGS)
+                halvings = _halvings(radius, PLAN_RESOLUTION * beacons[0].z)
                 usv.x, usv.y, _ = descend(usv.x, usv.y, radius, halvings, beacons, goal, reach)
 
 
@@ -84,6 +91,6 @@ def mark_placements(world: World, marks: np.ndarray) -> None:
                     cost = placement_cost(beacons[row].x, beacons[row].y, beacons, goal)
                     if cost < best:
                         x, y, best = beacons[row].x, beacons[row].y, cost
-                halvings = np.int64(MARK_HALVINGS)
+                halvings = _halvings(farthest / 8, MARK_RESOLUTION * beacons[0].z)
                 best = descend(x, y, farthest / 8, halvings, beacons, goal, anywhere)[2]
                 marks[copy, index] = best / here

@@ -22,7 +22,7 @@ class Goal(NamedTuple):
     beacons: int
     """How many rows of the table count."""
     logdet: bool
-    spreading: bool
+    spreading: bool | np.bool_
     """Weights are those at 1 m, and fall with the square of the slant range."""
     range_weight: float
 
@@ -33,7 +33,7 @@ class Reach(NamedTuple):
     x: float
     y: float
     radius: float
-    bounded: bool
+    bounded: bool | np.bool_
     width: float
     height: float
 
