@@ -6,7 +6,7 @@ from typing import Any
 
 
 def lazy_exports(package: str, exports: Mapping[str, str]) -> Callable[[str], Any]:
-    """A package's `__getattr__`. `exports` maps names to "module:attribute" or "module"."""
+    """A package's `__getattr__`. `exports` maps names to "module:attribute" or "module:"."""
 
     def export(name: str) -> Any:
         if name not in exports:

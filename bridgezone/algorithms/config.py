@@ -1,27 +1,60 @@
 """Settings of the algorithms, by family."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from bridgezone.settings import Fraction, Settings
+
+MOST_ROUND_STEPS = 10_000_000
 
 
 class RolloutConfig(Settings):
     """How experience is collected. A round is `envs` × `length` env steps, then learning."""
 
-    envs: int = Field(32, ge=1, le=65_536)
+    envs: int = Field(default=32, ge=1, le=65_536)
     """Copies of the env, over all runners."""
-    length: int = Field(25, ge=1, le=100_000)
+    length: int = Field(default=25, ge=1, le=100_000)
     """Steps of each copy in one round."""
     runners: NonNegativeInt = 0
     """Extra processes that step the envs, one CPU each. With 0, the trial does it."""
+
+    @property
+    def steps(self) -> int:
+        return self.envs * self.length
+
+    @model_validator(mode="after")
+    def _within_limits(self) -> Self:
+        if self.runners > self.envs:
+            raise ValueError(f"{self.runners} runners cannot share {self.envs} envs")
+        if self.steps > MOST_ROUND_STEPS:
+            raise ValueError(f"envs × length is {self.steps:,}, and at most {MOST_ROUND_STEPS:,}")
+        return self
+
+
+class EvaluationConfig(Settings):
+    """Episodes of the greedy policy, on reset seeds that training never uses."""
+
+    episodes: int = Field(default=1000, ge=1, le=1_000_000)
+    """At the end, on reset seeds from 0."""
+    progress_episodes: int = Field(default=50, ge=1, le=1_000_000)
+    """Every `evaluate_every` steps, on reset seeds from 1,000,000."""
+    max_steps: PositiveInt = 100_000
+    """An episode longer than this is an error, so that an endless env cannot hang a run."""
 
 
 class LearningConfig(Settings):
     """What every family that learns has."""
 
     algorithm_class: ClassVar[str]
+    network_class: ClassVar[str]
     action_kinds: ClassVar[tuple[str, ...]]
 
     lr: PositiveFloat = 1e-3
@@ -37,6 +70,9 @@ class LearningConfig(Settings):
     reward_transform: Literal["none", "sqrt"] = "none"
     """`sqrt` learns from sign(r)·√|r|, which sharpens a squared distance near its goal."""
 
+    def network_options(self) -> dict[str, Any]:
+        return {}
+
 
 class OffPolicyConfig(LearningConfig):
     """What the families with a replay buffer have."""
@@ -49,7 +85,7 @@ class OffPolicyConfig(LearningConfig):
     """Env steps of random actions before the first update."""
     update_every: PositiveFloat = 16
     """Env steps for each update."""
-    tau: float = Field(0.02, gt=0, le=1)
+    tau: float = Field(default=0.02, gt=0, le=1)
     """How far the target networks move toward the learned ones."""
     target_every: PositiveInt = 1
     """Updates between two such moves."""
@@ -59,6 +95,7 @@ class QLearningConfig(OffPolicyConfig):
     """DQN and Double DQN."""
 
     algorithm_class = "bridgezone.algorithms.q_learning:QLearning"
+    network_class = "bridgezone.models.q_network:QNetwork"
     action_kinds = ("discrete",)
 
     name: Literal["dqn", "ddqn"]
@@ -73,7 +110,8 @@ class OnPolicyConfig(LearningConfig):
     """PPO."""
 
     algorithm_class = "bridgezone.algorithms.on_policy:OnPolicy"
-    action_kinds = ("discrete", "continuous")
+    network_class = "bridgezone.models.policy_value_network:PolicyValueNetwork"
+    action_kinds = ("discrete", "bounded continuous", "unbounded continuous")
 
     name: Literal["ppo"]
     """Proximal policy optimisation, with a critic on the agent's own inputs."""
@@ -95,7 +133,8 @@ class ActorCriticConfig(OffPolicyConfig):
     """DDPG, TD3 and SAC."""
 
     algorithm_class = "bridgezone.algorithms.actor_critic:ActorCritic"
-    action_kinds = ("continuous",)
+    network_class = "bridgezone.models.actor_critic_network:ActorCriticNetwork"
+    action_kinds = ("bounded continuous",)
 
     name: Literal["ddpg", "td3", "sac"]
     """`td3` and `sac` have twin critics. `sac` has a stochastic actor."""
@@ -112,6 +151,13 @@ class ActorCriticConfig(OffPolicyConfig):
     target_entropy: float = -1.0
     """SAC: the entropy wanted for each action dimension."""
 
+    def network_options(self) -> dict[str, Any]:
+        return {
+            "critics": 1 if self.name == "ddpg" else 2,
+            "central": self.central_critic,
+            "temperature": self.temperature if self.name == "sac" else None,
+        }
+
     def unused(self) -> dict[str, str]:
         td3_only, sac_only = ["target_noise", "actor_every"], ["temperature", "target_entropy"]
         keys = {"ddpg": td3_only + sac_only, "td3": sac_only, "sac": ["noise", *td3_only]}
@@ -122,10 +168,16 @@ class ScriptedConfig(Settings):
     """The USV/AUV env's scripted pilot. Nothing is trained."""
 
     name: Literal["scripted"]
-    """Each AUV heads straight for its target, and the USV follows the planner."""
+    """Each AUV heads straight for its target. A learned USV follows the centroid of its fixes."""
     speed: PositiveFloat = 1.7
     """The AUVs' speed in m/s, held within each one's limits."""
 
+
+def algorithm_names(family: type[LearningConfig | ScriptedConfig]) -> tuple[str, ...]:
+    return get_args(family.model_fields["name"].annotation)
+
+
+FAMILIES = (QLearningConfig, OnPolicyConfig, ActorCriticConfig)
 
 AlgorithmSettings = Annotated[
     QLearningConfig | OnPolicyConfig | ActorCriticConfig | ScriptedConfig,

@@ -8,7 +8,7 @@ _EXPORTS = {
     "Outcome": "protocol:Outcome",
     "Role": "protocol:Role",
     "View": "protocol:View",
-    "usv_auv_v0": "usv_auv_v0",
+    "usv_auv_v0": "usv_auv_v0:",
 }
 __all__ = list(_EXPORTS)
 __getattr__ = lazy_exports(__name__, _EXPORTS)

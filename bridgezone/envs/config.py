@@ -26,7 +26,7 @@ class ZoneConfig(Settings):
     """What reaches an agent from its zone: nothing, raw observations, the hypergraph, or both."""
     radius: PositiveFloat | None = None
     """Agents this close, in the env's units, are linked. `null` is unlimited."""
-    max_size: int = Field(8, ge=2, le=64)
+    max_size: int = Field(default=8, ge=2, le=64)
     """Most agents in one zone."""
     teams: list[list[str]] | None = None
     """Lists of roles or agents that may share. `null` takes the env's own teams."""

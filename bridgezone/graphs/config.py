@@ -16,7 +16,7 @@ class ProximityConfig(Settings):
     """Base number of neighbours."""
     alpha: PositiveFloat = 1.5
     """How strongly local density scales the number of neighbours."""
-    beta: float = Field(1.0, gt=0, le=1)
+    beta: float = Field(default=1.0, gt=0, le=1)
     """Size of the Gabriel disk. Below 1, more edges survive."""
     connect: bool = True
     """Join separate pieces by the edges of the minimum spanning tree."""
@@ -33,9 +33,9 @@ class ProximityConfig(Settings):
 class BridgeConfig(Settings):
     """How a zone's graphs are joined into a hypergraph (Algorithm 2)."""
 
-    arity: int = Field(4, ge=2, le=16)
+    arity: int = Field(default=4, ge=2, le=16)
     """Most vertices in a bridge (r)."""
-    min_arity: int = Field(2, ge=2)
+    min_arity: int = Field(default=2, ge=2)
     """Fewest vertices in a bridge (s_min)."""
     radius: PositiveFloat = 1.5
     """A bridge's vertices fit in a circle of this radius (ρ)."""

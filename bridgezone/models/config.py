@@ -18,7 +18,7 @@ class VectorizerConfig(Settings):
     """`numeric` standardises the value. `language` writes it as text for a language model."""
     model: str = "openai-community/gpt2"
     """A Hugging Face text model, or a folder that holds one."""
-    precision: int = Field(2, ge=0, le=6)
+    precision: int = Field(default=2, ge=0, le=6)
     """Decimal places in the text. Each distinct text is embedded once."""
 
     def unused(self) -> dict[str, str]:
@@ -32,13 +32,13 @@ class AutoencoderConfig(Settings):
     graph: ProximityConfig = ProximityConfig()
     code: Literal["gray", "binary", "none"] = "gray"
     """How a node's channel is labelled at the encoder's input."""
-    latent: int = Field(3, ge=2, le=64)
+    latent: int = Field(default=3, ge=2, le=64)
     """Latent values of a node: two for its position, and the rest features."""
     hidden: Width = 64
     """Width of the encoder's hidden layers."""
-    max_nodes: int = Field(32, ge=1, le=64)
+    max_nodes: int = Field(default=32, ge=1, le=64)
     """Most nodes of one agent. A wider observation has several channels in each node."""
-    observations: int = Field(10_000, ge=16, le=10_000_000)
+    observations: int = Field(default=10_000, ge=16, le=10_000_000)
     """Observations collected, under random actions, to pretrain on."""
     epochs: PositiveInt = 30
     """Passes over them."""
@@ -64,7 +64,7 @@ class GraphEncoderConfig(Settings):
     codes: bool = True
     """Append each node's Gray code to its latent."""
     pooling: Literal["agent", "sum"] = "agent"
-    """`agent` keeps the agent's own nodes and each role's apart. `sum` adds up all that it reads."""
+    """`agent` keeps the agent's own nodes and each role's apart. `sum` adds them all up."""
 
 
 class ModelConfig(Settings):
@@ -74,7 +74,7 @@ class ModelConfig(Settings):
     """Widths of the hidden layers."""
     hidden_by_role: dict[str, Widths] = {}
     """Other widths for some roles."""
-    dropout: float = Field(0.0, ge=0, lt=1)
+    dropout: float = Field(default=0.0, ge=0, lt=1)
     """Dropout between hidden layers, while learning."""
     orthogonal: bool = False
     """Start the layers orthogonal, with a gain of √2."""

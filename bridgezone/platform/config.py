@@ -1,20 +1,19 @@
 """The experiment: everything that determines a run, apart from its seeds."""
 
-from pydantic import Field, PositiveInt
+from typing import Self
 
-from bridgezone.algorithms.config import AlgorithmSettings, OnPolicyConfig, RolloutConfig
+from pydantic import PositiveInt, model_validator
+
+from bridgezone.algorithms.config import (
+    AlgorithmSettings,
+    EvaluationConfig,
+    OffPolicyConfig,
+    OnPolicyConfig,
+    RolloutConfig,
+)
 from bridgezone.envs.config import EnvConfig, ZoneConfig
 from bridgezone.models.config import AutoencoderConfig, ModelConfig
 from bridgezone.settings import Settings
-
-
-class EvaluationConfig(Settings):
-    """Episodes of the greedy policy, on reset seeds that training never uses."""
-
-    episodes: int = Field(1000, ge=1, le=1_000_000)
-    """At the end, on reset seeds from 0."""
-    progress_episodes: int = Field(50, ge=1, le=1_000_000)
-    """Every `evaluate_every` steps, on reset seeds from 1,000,000."""
 
 
 class Experiment(Settings):
@@ -35,6 +34,21 @@ class Experiment(Settings):
     algorithm: AlgorithmSettings = OnPolicyConfig(name="ppo")
     rollout: RolloutConfig = RolloutConfig()
     evaluation: EvaluationConfig = EvaluationConfig()
+
+    @property
+    def sharing(self) -> ZoneConfig:
+        """The zone in force. The scripted pilot reads none."""
+        return ZoneConfig(share="none") if self.algorithm.name == "scripted" else self.zone
+
+    @model_validator(mode="after")
+    def _round_fits(self) -> Self:
+        size, algorithm = self.rollout.steps, self.algorithm
+        round_of = f"rollout.envs × rollout.length is {size:,} steps"
+        if isinstance(algorithm, OffPolicyConfig) and algorithm.buffer < 2 * size:
+            raise ValueError(f"algorithm.buffer must hold two rounds, and {round_of}")
+        if isinstance(algorithm, OnPolicyConfig) and algorithm.minibatches > size:
+            raise ValueError(f"algorithm.minibatches is {algorithm.minibatches}, but {round_of}")
+        return self
 
     def unused(self) -> dict[str, str]:
         if self.algorithm.name == "scripted":

@@ -1,0 +1,191 @@
+"""The RLlib Algorithm behind every family: rounds of sampling and learning, and evaluation."""
+
+import math
+import time
+from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from ray.rllib.algorithms.algorithm import Algorithm
+from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
+from ray.rllib.core.rl_module.rl_module import RLModuleSpec
+
+from bridgezone.algorithms import seeds
+from bridgezone.algorithms.episodes import Episodes, play, summarise
+from bridgezone.algorithms.job import Job
+from bridgezone.algorithms.learner import ArrayLearner
+from bridgezone.algorithms.rollout import Rollout, join
+from bridgezone.algorithms.runner import COLLECTOR, ArrayEnvRunner
+from bridgezone.models.features import zone_statistics
+from bridgezone.models.rl_modules import ZoneRLModule, module_spec
+
+REPORTS = 50
+ERROR_SAMPLE = 256
+
+
+class ArrayAlgorithmConfig(AlgorithmConfig):
+    def __init__(self, algo_class: type | None = None) -> None:
+        super().__init__(algo_class=algo_class)
+        self.job: Any = None
+        self.run_folder: Path | None = None
+        self.seed = 0
+        self.env_runner_cls = ArrayEnvRunner
+        self.log_sys_usage = False
+        # A runner's error must stop the seed and be shown, not be retried in silence.
+        self.restart_failed_env_runners = False
+        # There are no connector states, and the weights go with each sample call.
+        self._dont_auto_sync_env_runner_states = True
+
+    def for_job(self, job: Job, *, seed: int = 0) -> Self:
+        self.job, self.seed = job, seed
+        self.env_runners(num_env_runners=job.rollout.runners, create_local_env_runner=True)
+        self.multi_agent(policies=job.blueprint.role_names)
+        return self
+
+    def get_default_learner_class(self) -> type[ArrayLearner]:
+        algorithm: Any = self.algo_class
+        return algorithm.learner_class
+
+    def get_default_rl_module_spec(self) -> RLModuleSpec:
+        return RLModuleSpec(module_class=ZoneRLModule)
+
+    def get_multi_rl_module_spec(self, **kwargs: Any) -> Any:
+        # Built on demand: RLlib copies its config on every iteration, and the autoencoder is large.
+        return module_spec(self.job.blueprint, self.job.load_autoencoder())
+
+
+class ArrayAlgorithm(Algorithm):
+    """One `train()` runs rounds up to the next report, evaluation or checkpoint.
+
+    Its result has `timesteps_total`, `scalars`, `steps_per_second`, `checkpoint_due` and `done`.
+    Nothing depends on the clock, so a seed gives the same weights every time.
+    """
+
+    learner_class: ClassVar[type[ArrayLearner]]
+
+    @classmethod
+    def get_default_config(cls) -> ArrayAlgorithmConfig:
+        return ArrayAlgorithmConfig(algo_class=cls)
+
+    @abstractmethod
+    def exploration(self, env_steps: int) -> float:
+        """How much the family's networks should explore, after so many steps."""
+
+    def setup(self, config: Any) -> None:
+        self.job: Job = config.job
+        self.rounds_done = 0
+        self.seconds = 0.0
+        super().setup(config)
+
+    def step(self) -> dict[str, Any]:
+        self._scalars: dict[str, float] = {}
+        super().step()
+        job, done = self.job, self.rounds_done >= self.job.rounds
+        result = {
+            "timesteps_total": self.env_steps,
+            "steps_per_second": self.env_steps / self.seconds,
+            "checkpoint_due": done or job.is_due(job.checkpoint_every, self.rounds_done),
+            "done": done,
+            "scalars": self._scalars,
+        }
+        if done or job.is_due(job.evaluate_every, self.rounds_done):
+            progress = self.play(seeds.PROGRESS_EVALUATION, job.evaluation.progress_episodes)
+            for name, value in progress.items():
+                if isinstance(value, float):
+                    self._scalars[f"evaluation/{name}"] = value
+        return result
+
+    def training_step(self) -> None:
+        job = self.job
+        report_every = math.ceil(job.steps / REPORTS)
+        pauses = (report_every, job.evaluate_every, job.checkpoint_every)
+        episodes: list[Episodes] = []
+        measures = defaultdict(list)
+        started, first_round = time.perf_counter(), self.rounds_done
+        rollout = None
+        while self.rounds_done < job.rounds:
+            rollout = self._sample(episodes)
+            learned = self.on_learner(ArrayLearner.learn, rollout, self.rounds_done)
+            for name, value in learned.items():
+                measures[name].append(value)
+            self.rounds_done += 1
+            if any(job.is_due(every, self.rounds_done) for every in pauses):
+                break
+        seconds = time.perf_counter() - started
+        self.seconds += seconds
+        if rollout is None:
+            return
+
+        self._scalars |= {name: float(np.mean(values)) for name, values in measures.items()}
+        steps = (self.rounds_done - first_round) * job.rollout.steps
+        self._scalars["speed/steps_per_second"] = steps / seconds
+        self._scalars |= self._frozen_half_statistics(rollout)
+        if episodes:
+            self._scalars["train/return"] = summarise(episodes)["return"]
+
+    @property
+    def env_steps(self) -> int:
+        return self.rounds_done * self.job.rollout.steps
+
+    def on_learner(self, method: Callable[..., Any], *arguments: Any) -> Any:
+        group: Any = self.learner_group
+        return next(iter(group.foreach_learner(lambda learner: method(learner, *arguments)))).get()
+
+    def weights(self) -> dict[str, dict[str, np.ndarray]]:
+        return self.on_learner(lambda learner: learner.module.get_state())
+
+    def play(self, first_seed: int, episodes: int) -> dict[str, Any]:
+        """Evaluate the greedy policy."""
+        runner: Any = self.env_runner
+        runner.module.set_state(self.weights())
+        job, reset_seeds = self.job, range(first_seed, first_seed + episodes)
+        return play(job.env, job.blueprint.zone, runner.team.greedy, reset_seeds, job.evaluation)
+
+    def get_arrays(self) -> dict[str, Any]:
+        """All that training needs to go on, as nested dicts of arrays."""
+        runners = self._on_samplers(lambda runner: (runner.index, runner.get_state(COLLECTOR)))
+        return {
+            "rounds_done": np.array(self.rounds_done),
+            "seconds": np.array(self.seconds),
+            "learner": self.on_learner(lambda learner: learner.get_arrays()),
+            "runners": {str(index): state for index, state in runners},
+        }
+
+    def set_arrays(self, arrays: dict[str, Any]) -> None:
+        self.rounds_done, self.seconds = int(arrays["rounds_done"]), float(arrays["seconds"])
+        self.on_learner(lambda learner: learner.set_arrays(arrays["learner"]))
+        runners = arrays.get("runners", {})
+        self._on_samplers(lambda runner: runner.set_state(runners.get(str(runner.index), {})))
+
+    def _sample(self, episodes: list[Episodes]) -> Rollout:
+        request = {
+            "round_index": self.rounds_done,
+            "exploration": self.exploration(self.env_steps),
+            "weights": self.weights(),
+        }
+        samples = self._on_samplers(lambda runner: runner.sample(**request))
+        episodes += [batch for sample in samples for batch in sample.episodes]
+        return join([sample.rollout for sample in samples])
+
+    def _on_samplers(self, call: Callable[[Any], Any]) -> list[Any]:
+        group: Any = self.env_runner_group
+        runners = self.job.rollout.runners
+        results = group.foreach_env_runner(call, local_env_runner=not runners)
+        if len(results) < runners:
+            raise RuntimeError(f"Only {len(results)} of {runners} env runners answered.")
+        return results
+
+    def _frozen_half_statistics(self, rollout: Rollout) -> dict[str, float]:
+        statistics = zone_statistics(rollout.frames)
+        runner: Any = self.env_runner
+        if (autoencoder := runner.team.features.autoencoder) is not None:
+            frames = rollout.frames
+            observations = {}
+            for role, slots in runner.collector.env.slots.items():
+                seen = frames[f"observations/{role}"][frames["alive"][:, slots]]
+                observations[role] = seen[:: len(seen) // ERROR_SAMPLE + 1].copy()
+            statistics["gae/error"] = autoencoder.reconstruction_error(observations)
+        return statistics

@@ -1,0 +1,94 @@
+"""Returns and metrics of whole episodes, and evaluation on fixed reset seeds."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+
+from bridgezone.algorithms.config import EvaluationConfig
+from bridgezone.envs.config import EnvConfig, ZoneConfig
+from bridgezone.envs.protocol import BatchedEnv, ByRole, Step, View
+from bridgezone.envs.registry import make_env
+from bridgezone.errors import InputError
+
+Episodes = dict[str, np.ndarray]
+"""`return`, `role/ROLE` and `metric/NAME`, each with a value for every episode, or NaN."""
+
+EVALUATION_COPIES = 100
+
+
+class Tally:
+    """Adds up each agent's rewards in the episodes under way."""
+
+    def __init__(self, env: BatchedEnv) -> None:
+        self.slots = env.slots
+        self.returns = np.zeros((env.copies, len(env.agents)))
+        self.took_part = np.zeros(self.returns.shape, bool)
+
+    def add(self, before: View, step: Step) -> Episodes | None:
+        """The episodes that this step ended, in the order of their copies."""
+        self.returns += step.outcome.rewards
+        self.took_part |= before.alive
+        self.took_part |= step.last.alive
+        done = step.outcome.done
+        if not done.any():
+            return None
+        returns, took_part = self.returns[done], self.took_part[done]
+        self.returns[done], self.took_part[done] = 0, False
+        groups = {"return": slice(None)} | {f"role/{r}": slots for r, slots in self.slots.items()}
+        with np.errstate(invalid="ignore"):  # A role that never appeared has no return.
+            episodes = {
+                name: returns[:, slots].sum(1) / took_part[:, slots].sum(1)
+                for name, slots in groups.items()
+            }
+        return episodes | {f"metric/{name}": x[done] for name, x in step.outcome.metrics.items()}
+
+
+def summarise(batches: Sequence[Episodes]) -> dict[str, Any]:
+    """Means over episodes: `return`, `return_by_role` and the env's own metrics."""
+    summary: dict[str, Any] = {"return_by_role": {}}
+    for key in dict.fromkeys(key for batch in batches for key in batch):
+        values = np.concatenate([batch[key] for batch in batches if key in batch])
+        values = values[~np.isnan(values)]
+        if len(values):
+            kind, _, name = key.partition("/")
+            section = summary["return_by_role"] if kind == "role" else summary
+            section.setdefault(name or kind, float(values.mean()))
+    return summary
+
+
+def play(
+    env_config: EnvConfig,
+    zone: ZoneConfig,
+    act: Callable[[View], ByRole],
+    seeds: range,
+    config: EvaluationConfig,
+) -> dict[str, Any]:
+    """The summary of one episode for each reset seed. An mpe2 id plays on mpe2 itself."""
+    copies = min(len(seeds), EVALUATION_COPIES)
+    batches = []
+    with closing(make_env(env_config, zone, copies, evaluation=True)) as env:
+        for first in range(0, len(seeds), copies):
+            batches += _first_episodes(env, act, seeds[first : first + copies], config.max_steps)
+    return {"episodes": len(seeds), **summarise(batches)}
+
+
+def _first_episodes(
+    env: BatchedEnv, act: Callable[[View], ByRole], seeds: range, max_steps: int
+) -> Iterator[Episodes]:
+    """Each copy's first episode only. Counting later ones would favour the short."""
+    awaited = np.arange(env.copies) < len(seeds)
+    view, tally = env.reset(range(seeds.start, seeds.start + env.copies)), Tally(env)
+    for _ in range(max_steps):
+        step = env.step(act(view))
+        if episodes := tally.add(view, step):
+            yield {key: values[awaited[step.outcome.done]] for key, values in episodes.items()}
+            awaited &= ~step.outcome.done
+            if not awaited.any():
+                return
+        view = step.view
+    raise InputError(
+        f"An evaluation episode had not ended after {max_steps:,} steps. "
+        "Give the env a time limit, or raise evaluation.max_steps."
+    )

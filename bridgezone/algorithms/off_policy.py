@@ -1,0 +1,85 @@
+"""What the off-policy Learners share: replay beside the learner, and target networks."""
+
+import copy
+from abc import abstractmethod
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from bridgezone.algorithms.learner import ArrayLearner, arrays_of, tensors_of
+from bridgezone.algorithms.replay import Replay, Transitions
+from bridgezone.algorithms.rollout import Rollout
+from bridgezone.models.inputs import Inputs
+
+
+class Batch(NamedTuple):
+    """Transitions as tensors. Each dict has [steps, the role's agents, …] for every role."""
+
+    now: Inputs
+    following: Inputs
+    actions: dict[str, Tensor]
+    rewards: dict[str, Tensor]
+    discounts: dict[str, Tensor]
+    """γ, or 0 after a termination."""
+    counts: dict[str, Tensor]
+
+
+class OffPolicyLearner(ArrayLearner):
+    def build(self) -> None:
+        super().build()
+        self.replay = Replay(self.settings.buffer, self.job.rollout.length)
+        self.targets = {
+            role: copy.deepcopy(network).requires_grad_(False)
+            for role, network in self.networks.items()
+        }
+        self._learned = [p for network in self.networks.values() for p in network.parameters()]
+        self._lagging = [p for target in self.targets.values() for p in target.parameters()]
+
+    def run_updates(
+        self, rollout: Rollout, round_index: int, generator: np.random.Generator
+    ) -> None:
+        self.replay.add(rollout)
+        if not len(self.replay):
+            return
+        for update in range(self._updates_by(round_index), self._updates_by(round_index + 1)):
+            self.update_on(
+                self.batch(self.replay.sample(self.settings.batch_size, generator)), update
+            )
+            if (update + 1) % self.settings.target_every == 0:
+                with torch.no_grad():
+                    torch._foreach_lerp_(self._lagging, self._learned, self.settings.tau)
+
+    @abstractmethod
+    def update_on(self, batch: Batch, update: int) -> None:
+        """One gradient step for each role. `update` counts them from the run's start."""
+
+    def batch(self, transitions: Transitions) -> Batch:
+        now = self.team.inputs(transitions.now)
+
+        def by_role(array: np.ndarray) -> dict[str, Tensor]:
+            return {role: now.tensor(array[:, slots]) for role, slots in now.slots.items()}
+
+        return Batch(
+            now=now,
+            following=self.team.inputs(transitions.following),
+            actions={role: now.tensor(actions) for role, actions in transitions.actions.items()},
+            rewards=by_role(transitions.rewards),
+            discounts=by_role(transitions.continues * self.settings.gamma),
+            counts=by_role(transitions.counts),
+        )
+
+    def get_arrays(self) -> dict[str, Any]:
+        targets = {role: arrays_of(target.state_dict()) for role, target in self.targets.items()}
+        return super().get_arrays() | {"targets": targets, "replay": self.replay.get_state()}
+
+    def set_arrays(self, arrays: dict[str, Any]) -> None:
+        super().set_arrays(arrays)
+        for role, target in self.targets.items():
+            target.load_state_dict(tensors_of(arrays["targets"][role]))
+        self.replay.set_state(arrays["replay"])
+
+    def _updates_by(self, rounds: int) -> int:
+        learning_steps = rounds * self.job.rollout.steps - self.settings.warmup
+        return max(0, int(learning_steps / self.settings.update_every))

@@ -1,0 +1,129 @@
+"""Replay of whole env steps, from two rings of arrays: one of frames, one of what joins them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import psutil
+
+from bridgezone.algorithms.rollout import NO_TRANSITION, Rollout
+from bridgezone.envs.protocol import ByRole
+from bridgezone.errors import InputError
+from bridgezone.models.features import Frames, take
+
+
+class Transitions(NamedTuple):
+    now: Frames
+    following: Frames
+    actions: ByRole
+    rewards: np.ndarray
+    """float32 [steps, agents], like the next two."""
+    continues: np.ndarray
+    """0 where the agent terminated."""
+    counts: np.ndarray
+    """1 where the agent made a transition between these two frames."""
+
+
+class Ring:
+    """Keeps the last `size` rows. Rows are numbered from the first ever added."""
+
+    def __init__(self, size: int) -> None:
+        self.size, self.added = size, 0
+        self.arrays: dict[str, np.ndarray] = {}
+
+    def add(self, rows: dict[str, np.ndarray]) -> None:
+        if not self.arrays:
+            self._allocate(rows)
+        count = len(next(iter(rows.values())))
+        kept = min(count, self.size)
+        self.added += count
+        places = np.arange(self.added - kept, self.added) % self.size
+        for key, array in self.arrays.items():
+            array[places] = rows[key][count - kept :]
+
+    def take(self, numbers: np.ndarray) -> dict[str, np.ndarray]:
+        return take(self.arrays, numbers % self.size)
+
+    def get_state(self) -> dict[str, Any]:
+        filled = {key: array[: self.added] for key, array in self.arrays.items()}
+        return {"added": np.array(self.added), "arrays": filled}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        if arrays := state.get("arrays"):
+            self.add(arrays)
+        self.added = int(state["added"])
+
+    def _allocate(self, rows: dict[str, np.ndarray]) -> None:
+        needed = self.size * sum(x.itemsize * int(np.prod(x.shape[1:])) for x in rows.values())
+        free = psutil.virtual_memory().available
+        if needed > free:
+            raise InputError(
+                f"The replay buffer needs {needed / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB are "
+                "free. Lower algorithm.buffer."
+            )
+        self.arrays = {key: np.zeros((self.size, *x.shape[1:]), x.dtype) for key, x in rows.items()}
+
+
+class Replay:
+    def __init__(self, capacity: int, rollout_length: int) -> None:
+        self.steps = Ring(capacity)
+        # A rollout also stores the frame that it stops in, and each episode its last one. With
+        # episodes under 10 steps the frames run out first, and fewer steps are kept.
+        self.frames = Ring(round(capacity * (1.1 + 1 / rollout_length)))
+        self.oldest = 0
+
+    def __len__(self) -> int:
+        return self.steps.added - self.oldest
+
+    def add(self, rollout: Rollout) -> None:
+        steps, following, counts = _by_following_frame(rollout.following)
+        first = self.frames.added
+        self.frames.add(rollout.frames)
+        self.steps.add(
+            {
+                "now": first + rollout.origin[steps],
+                "following": first + following,
+                "rewards": rollout.rewards[steps],
+                "continues": (~rollout.terminated[steps]).astype(np.float32),
+                "counts": counts.astype(np.float32),
+                **{f"actions/{role}": actions[steps] for role, actions in rollout.actions.items()},
+            }
+        )
+        self._forget_overwritten()
+
+    def sample(self, count: int, generator: np.random.Generator) -> Transitions:
+        rows = self.steps.take(generator.integers(self.oldest, self.steps.added, count))
+        return Transitions(
+            now=self.frames.take(rows.pop("now")),
+            following=self.frames.take(rows.pop("following")),
+            rewards=rows.pop("rewards"),
+            continues=rows.pop("continues"),
+            counts=rows.pop("counts"),
+            actions={key.removeprefix("actions/"): actions for key, actions in rows.items()},
+        )
+
+    def get_state(self) -> dict[str, Any]:
+        return {"steps": self.steps.get_state(), "frames": self.frames.get_state()}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        self.steps.set_state(state["steps"])
+        self.frames.set_state(state["frames"])
+        self._forget_overwritten()
+
+    def _forget_overwritten(self) -> None:
+        self.oldest = max(self.oldest, self.steps.added - self.steps.size)
+        first_frame = self.frames.added - self.frames.size
+        # Steps are stored in the order of their first frames, and their last frames come later.
+        while len(self) and self.steps.arrays["now"][self.oldest % self.steps.size] < first_frame:
+            self.oldest += 1
+
+
+def _by_following_frame(following: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """One row for each step and each frame in which some of its transitions end.
+
+    When agents move together, that is one row a step. Returns the rows' steps, those frames, and
+    which agents each row is for.
+    """
+    ordered = np.sort(following, axis=1)
+    distinct = np.diff(ordered, axis=1, prepend=NO_TRANSITION) != 0
+    steps, frames = distinct.nonzero()[0], ordered[distinct]
+    return steps, frames, following[steps] == frames[:, None]

@@ -1,0 +1,82 @@
+"""Experience as arrays: what a runner hands to a learner."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from bridgezone.envs.protocol import ByRole
+from bridgezone.models.features import Frames, concatenate
+
+NO_TRANSITION = -1
+
+
+class Rollout(NamedTuple):
+    """A transition runs from one decision of an agent to its next, or to the agent's end.
+
+    The `steps` axis is [time, env] flattened, so each copy's steps are in order.
+    """
+
+    frames: Frames
+    """Every observation, once."""
+    origin: np.ndarray
+    """int [steps]: the frame in which the decisions were made."""
+    following: np.ndarray
+    """int [steps, agents]: the frame in which the transition ends, or NO_TRANSITION."""
+    actions: ByRole
+    """[steps, the role's agents, …]."""
+    log_probs: np.ndarray
+    """float32 [steps, agents]."""
+    rewards: np.ndarray
+    """float32 [steps, agents]: summed over the transition."""
+    terminated: np.ndarray
+    """bool [steps, agents]: nothing follows. After a time limit something does, so it is false."""
+
+
+def join(rollouts: list[Rollout]) -> Rollout:
+    """Several runners' rollouts as one."""
+    if len(rollouts) == 1:
+        return rollouts[0]
+    shifts = np.cumsum([0] + [len(rollout.frames["alive"]) for rollout in rollouts[:-1]])
+    shifted = list(zip(rollouts, shifts, strict=True))
+    return Rollout(
+        frames=concatenate([r.frames for r in rollouts]),
+        origin=np.concatenate([r.origin + shift for r, shift in shifted]),
+        following=np.concatenate(
+            [r.following + shift * (r.following >= 0) for r, shift in shifted]
+        ),
+        actions=concatenate([r.actions for r in rollouts]),
+        log_probs=np.concatenate([r.log_probs for r in rollouts]),
+        rewards=np.concatenate([r.rewards for r in rollouts]),
+        terminated=np.concatenate([r.terminated for r in rollouts]),
+    )
+
+
+@njit(cache=True)
+def link(
+    acted: np.ndarray,
+    closes: np.ndarray,
+    after: np.ndarray,
+    rewards: np.ndarray,
+    terminated: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each decision's last frame, summed reward and termination, all [time, env, agent].
+
+    `closes` marks the steps after which an agent decides again or has ended. `after` [time, env]
+    is the frame just after each step. A decision that is still open gets NO_TRANSITION.
+    """
+    times, envs, agents = acted.shape
+    following = np.full(acted.shape, NO_TRANSITION, np.int64)
+    sums = np.zeros(acted.shape, np.float32)
+    ends = np.zeros(acted.shape, np.bool_)
+    for env in range(envs):
+        for agent in range(agents):
+            frame, total, end = NO_TRANSITION, 0.0, False
+            for time in range(times - 1, -1, -1):
+                at = (time, env, agent)
+                if closes[at]:
+                    frame, total, end = after[time, env], 0.0, terminated[at]
+                total += rewards[at]
+                if acted[at]:
+                    following[at], sums[at], ends[at] = frame, total, end
+    return following, sums, ends

@@ -1,0 +1,63 @@
+"""GATv2 over the hypergraph's 2-section.
+
+"Bridging Heterogeneous Agents", section 4.6, with the layers of "How Attentive are Graph Attention
+Networks?". Messages follow the edges only, so nothing crosses between unbridged agents.
+"""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from bridgezone.models.config import GraphEncoderConfig
+from bridgezone.models.frozen import FrozenAutoencoder
+from bridgezone.models.gatv2 import FusedGATv2
+from bridgezone.models.inputs import Inputs
+
+EDGE_FEATURES = 2
+
+
+class HypergraphEncoder(nn.Module):
+    def __init__(self, config: GraphEncoderConfig, autoencoder: FrozenAutoencoder) -> None:
+        super().__init__()
+        self.config = config
+        self.nodes = dict(autoencoder.nodes)
+        self.codes = {role: 2 * autoencoder.codes(role) - 1 for role in self.nodes}
+        bits = next(iter(self.codes.values())).shape[1]
+        width = autoencoder.config.latent + (bits if config.codes else 0)
+        self.layers, self.skips = nn.ModuleList(), nn.ModuleList()
+        for depth, head_width in enumerate(config.widths, 1):
+            heads = 1 if depth == len(config.widths) else config.heads
+            output = heads * head_width
+            self.layers.append(FusedGATv2(width, head_width, heads, edge_dim=EDGE_FEATURES))
+            if config.residual:
+                self.skips.append(nn.Identity() if width == output else nn.Linear(width, output))
+            width = output
+        self.width = width
+
+    def forward(self, inputs: Inputs) -> Tensor:
+        """[steps, agents, width]: each agent's nodes, pooled."""
+        x = inputs.tensor(self._node_features(inputs))
+        edges = inputs.edges(self.nodes)
+        for depth, layer in enumerate(self.layers):
+            update = layer(x, edges)
+            x = torch.relu(update + self.skips[depth](x) if self.config.residual else update)
+
+        counts = inputs.counts
+        by_role = x.view(inputs.steps, -1, self.width).split(
+            [count * self.nodes[role] for role, count in counts.items()], dim=1
+        )
+        pooled = []
+        for (role, count), nodes in zip(counts.items(), by_role, strict=True):
+            total = nodes.view(inputs.steps, count, self.nodes[role], self.width).sum(2)
+            pooled.append(total if self.config.pooling == "sum" else total / self.nodes[role])
+        return torch.cat(pooled, 1)
+
+    def _node_features(self, inputs: Inputs) -> np.ndarray:
+        features = inputs.frames["latents"]
+        if self.config.codes:
+            codes = np.concatenate(
+                [self.codes[role] for role, count in inputs.counts.items() for _ in range(count)]
+            )
+            repeated = np.broadcast_to(codes, (inputs.steps, *codes.shape))
+            features = np.concatenate([features, repeated], -1)
+        return features.reshape(-1, features.shape[-1])

@@ -1,0 +1,164 @@
+"""A batch of frames, with what the networks derive from it worked out once for all of them."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numba import njit
+from torch import Tensor
+
+from bridgezone.models.features import Frames
+from bridgezone.models.gatv2 import Edges
+
+
+class Messages(NamedTuple):
+    """One entry for each receiver and each other agent that it may read."""
+
+    senders: Tensor
+    """Indices into [steps × agents]."""
+    inboxes: Tensor
+    """Indices into [steps × the receiving role's agents × roles]."""
+    shares: Tensor
+    """[entries, 1]: one over the number of entries in the same inbox."""
+    offsets: Tensor
+    """[entries, 2]: where the sender is, from the receiver."""
+
+
+class Inputs:
+    def __init__(self, frames: Frames, roles: Sequence[str], device: torch.device) -> None:
+        self.frames = frames
+        self.device = device
+        self.steps = len(frames["alive"])
+        # Counts come from the arrays, so that a policy can act for a team of another size.
+        self.counts = {role: frames[f"observations/{role}"].shape[1] for role in roles}
+        self.slots: dict[str, slice] = {}
+        first = 0
+        for role, count in self.counts.items():
+            self.slots[role] = slice(first, first + count)
+            first += count
+        self._messages: dict[tuple[str, bool], Messages] = {}
+        self._edges: Edges | None = None
+
+    def tensor(self, array: np.ndarray) -> Tensor:
+        return torch.as_tensor(array, device=self.device)
+
+    def observations(self, role: str) -> Tensor:
+        return self.tensor(self.frames[f"observations/{role}"])
+
+    def legal(self, role: str) -> np.ndarray | None:
+        return self.frames.get(f"masks/{role}")
+
+    def messages(self, role: str, *, bridged: bool) -> Messages:
+        """From the zone's other members: all, or those that bridges join to the receiver."""
+        if (role, bridged) not in self._messages:
+            members = self.frames["members"]
+            groups = self.frames["components"] if bridged else np.ascontiguousarray(members[..., 0])
+            roles = np.arange(len(self.counts)).repeat(list(self.counts.values()))
+            arrays = _list_messages(
+                members,
+                groups,
+                self.frames["offsets"],
+                roles,
+                len(self.counts),
+                self.slots[role].start,
+                self.counts[role],
+            )
+            self._messages[role, bridged] = Messages(*map(self.tensor, arrays))
+        return self._messages[role, bridged]
+
+    def edges(self, nodes: Mapping[str, int]) -> Edges:
+        """The hypergraphs' 2-section, given each role's number of nodes."""
+        if self._edges is None:
+            sizes = [nodes[role] for role, count in self.counts.items() for _ in range(count)]
+            arrays = (self.frames[key] for key in ("neighbours", "bridges", "points"))
+            self._edges = Edges(*_two_section(np.cumsum([0, *sizes]), *arrays))
+        return self._edges
+
+
+@njit(cache=True)
+def _list_messages(
+    members: np.ndarray,
+    groups: np.ndarray,
+    positions: np.ndarray,
+    roles: np.ndarray,
+    role_count: int,
+    first: int,
+    receivers: int,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    steps, agents, size = members.shape
+    most = steps * receivers * size
+    senders, inboxes = np.empty(most, np.int64), np.empty(most, np.int64)
+    shares, offsets = np.empty((most, 1), np.float32), np.empty((most, 2), np.float32)
+    received = np.zeros(steps * receivers * role_count, np.int64)
+    count = 0
+    for step in range(steps):
+        for agent in range(first, first + receivers):
+            for other in members[step, agent]:
+                if other < 0 or other == agent or groups[step, other] != groups[step, agent]:
+                    continue
+                senders[count] = step * agents + other
+                inboxes[count] = (step * receivers + agent - first) * role_count + roles[other]
+                received[inboxes[count]] += 1
+                for axis in range(2):
+                    offsets[count, axis] = (
+                        positions[step, other, axis] - positions[step, agent, axis]
+                    )
+                count += 1
+    for entry in range(count):
+        shares[entry, 0] = 1 / received[inboxes[entry]]
+    return senders[:count], inboxes[:count], shares[:count], offsets[:count]
+
+
+@njit(cache=True)
+def _two_section(
+    firsts: np.ndarray, neighbours: np.ndarray, bridges: np.ndarray, points: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Edges by destination, self loops included. Features: the length, and 1 for a bridge."""
+    steps, nodes = neighbours.shape
+    arity = bridges.shape[2]
+    most = bridges.size * (arity - 1)
+    for agent in range(len(firsts) - 1):
+        most += steps * (firsts[agent + 1] - firsts[agent]) ** 2
+    starts = np.zeros(steps * nodes + 1, np.int32)
+    sources = np.empty(most, np.int32)
+    features = np.empty((most, 2), np.float32)
+    bridged = np.zeros(nodes, np.bool_)
+    count = 0
+    for step in range(steps):
+        bridged[:] = False
+        for node in bridges[step].ravel():
+            if node >= 0:
+                bridged[node] = True
+        for agent in range(len(firsts) - 1):
+            first, end = firsts[agent], firsts[agent + 1]
+            for node in range(first, end):
+                begin = count
+                bits = neighbours[step, node] | np.int64(1) << (node - first)
+                for other in range(first, end):
+                    # Written always and kept by the bit: a branch here is unpredictable.
+                    sources[count] = other
+                    count += bits >> (other - first) & 1
+                own_edges_end = count
+                if bridged[node]:
+                    count = _add_bridged(node, bridges[step], sources, count)
+                for edge in range(begin, count):
+                    dx = points[step, sources[edge], 0] - points[step, node, 0]
+                    dy = points[step, sources[edge], 1] - points[step, node, 1]
+                    features[edge, 0] = np.sqrt(dx * dx + dy * dy)
+                    features[edge, 1] = edge >= own_edges_end
+                    sources[edge] += step * nodes
+                starts[step * nodes + node + 1] = count
+    return starts, sources[:count], features[:count]
+
+
+@njit(cache=True)
+def _add_bridged(node: int, bridges: np.ndarray, sources: np.ndarray, count: int) -> int:
+    for bridge in bridges:
+        for member in bridge:
+            if member == node:
+                for other in bridge:
+                    if other >= 0 and other != node:
+                        sources[count] = other
+                        count += 1
+    return count

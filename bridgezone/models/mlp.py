@@ -1,0 +1,38 @@
+"""The multilayer perceptron behind every head."""
+
+import math
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from bridgezone.models.config import ModelConfig
+
+
+class Mlp(nn.Module):
+    def __init__(
+        self, inputs: int, outputs: int, config: ModelConfig, role: str, *, gain: float = 1.0
+    ) -> None:
+        """`gain` scales the last layer's first weights. Small starts a policy near uniform."""
+        super().__init__()
+        widths = [inputs, *config.hidden_by_role.get(role, config.hidden), outputs]
+        layers = [nn.Linear(*pair) for pair in pairwise(widths)]
+        if config.orthogonal:
+            for layer in layers:
+                nn.init.orthogonal_(layer.weight, math.sqrt(2))
+                nn.init.zeros_(layer.bias)
+        with torch.no_grad():
+            layers[-1].weight *= gain
+            layers[-1].bias *= gain
+        self.hidden, self.output = nn.ModuleList(layers[:-1]), layers[-1]
+        self.dropout = config.dropout
+
+    def forward(self, features: Tensor) -> Tensor:
+        x = features.flatten(0, -2)
+        for layer in self.hidden:
+            x = functional.linear(x, layer.weight, layer.bias).relu_()
+            # Acting and targets run without gradients, and must never see dropout.
+            if self.dropout and self.training and torch.is_grad_enabled():
+                x = functional.dropout(x, self.dropout)
+        return self.output(x).unflatten(0, features.shape[:-1])

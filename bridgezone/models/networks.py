@@ -1,0 +1,68 @@
+"""What every role's network can do, and the conversions of actions that they share."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+from torch import Tensor, nn
+
+from bridgezone.envs.protocol import Role
+from bridgezone.models.blueprint import Blueprint
+from bridgezone.models.frozen import FrozenAutoencoder
+from bridgezone.models.inputs import Inputs
+from bridgezone.models.zone_encoder import ZoneEncoder
+
+# Finite, so that it stays harmless when multiplied by a probability of zero.
+ILLEGAL = -1e9
+
+
+class Choice(NamedTuple):
+    actions: np.ndarray
+    """[steps, the role's agents], or with a last axis when continuous. Bounds map to ±1."""
+    log_probs: np.ndarray | float = 0.0
+    """Only on-policy learning needs these."""
+
+
+class Network(nn.Module, ABC):
+    """One role's policy, and whatever its algorithm learns beside it."""
+
+    def __init__(
+        self, role: Role, blueprint: Blueprint, autoencoder: FrozenAutoencoder | None
+    ) -> None:
+        super().__init__()
+        self.role = role
+        self.encoder = ZoneEncoder(role, blueprint, autoencoder)
+        space = role.action_space
+        self.discrete = isinstance(space, spaces.Discrete)
+        self.action_size = int(space.n) if isinstance(space, spaces.Discrete) else space.shape[0]
+        if isinstance(space, spaces.Box):
+            bounded = np.isfinite(space.low) & np.isfinite(space.high)
+            low, high = np.where(bounded, space.low, -1), np.where(bounded, space.high, 1)
+            self._middle, self._reach = (high + low) / 2, (high - low) / 2
+            self._bounds = space.low, space.high
+
+    @abstractmethod
+    def forward(self, inputs: Inputs) -> Tensor:
+        """[steps, the role's agents, …]: each action's score, or a mean and log spread."""
+
+    @abstractmethod
+    def explore(self, inputs: Inputs, amount: float, generator: np.random.Generator) -> Choice:
+        """Actions to learn from. What `amount` means is up to the family."""
+
+    def greedy(self, inputs: Inputs) -> np.ndarray:
+        outputs = self(inputs).numpy(force=True)
+        return outputs.argmax(-1) if self.discrete else outputs[..., : self.action_size]
+
+    def parameter_groups(self) -> dict[str, list[nn.Parameter]]:
+        """The parameters of each optimiser."""
+        return {"all": list(self.parameters())}
+
+    def for_env(self, actions: np.ndarray) -> np.ndarray:
+        if self.discrete:
+            return actions
+        return np.clip(self._middle + self._reach * actions, *self._bounds).astype(np.float32)
+
+    def mask_illegal(self, scores: Tensor, inputs: Inputs) -> Tensor:
+        legal = inputs.legal(self.role.name)
+        return scores if legal is None else scores.masked_fill(inputs.tensor(~legal), ILLEGAL)

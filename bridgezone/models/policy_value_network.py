@@ -1,0 +1,83 @@
+"""A stochastic policy and a state value, for on-policy learning."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from bridgezone.envs.protocol import Role
+from bridgezone.models.blueprint import Blueprint
+from bridgezone.models.frozen import FrozenAutoencoder
+from bridgezone.models.inputs import Inputs
+from bridgezone.models.mlp import Mlp
+from bridgezone.models.networks import Choice, Network
+
+HALF_LOG_TWO_PI = 0.5 * math.log(2 * math.pi)
+
+
+class PolicyValueNetwork(Network):
+    """Categorical or Gaussian. The actor and the critic share only the zone's encoder."""
+
+    value_scale: Tensor
+
+    def __init__(
+        self, role: Role, blueprint: Blueprint, autoencoder: FrozenAutoencoder | None
+    ) -> None:
+        super().__init__(role, blueprint, autoencoder)
+        width = self.encoder.width
+        self.actor = Mlp(width, self.action_size, blueprint.model, role.name, gain=0.01)
+        self.critic = Mlp(width, 1, blueprint.model, role.name)
+        if not self.discrete:
+            self.log_spread = nn.Parameter(torch.full((self.action_size,), -0.5))
+        # The returns' mean and spread. The critic works in these units, whatever the reward's.
+        self.register_buffer("value_scale", torch.tensor([0.0, 1.0]))
+
+    def forward(self, inputs: Inputs) -> Tensor:
+        return self.distribution(self.encoder(inputs), inputs)
+
+    def distribution(self, features: Tensor, inputs: Inputs) -> Tensor:
+        outputs = self.actor(features)
+        if self.discrete:
+            return self.mask_illegal(outputs, inputs)
+        return torch.cat([outputs, self.log_spread.expand_as(outputs)], -1)
+
+    def values(self, features: Tensor) -> Tensor:
+        mean, spread = self.value_scale
+        return self.critic(features).squeeze(-1) * spread + mean
+
+    def log_prob_and_entropy(self, distribution: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
+        if self.discrete:
+            # With the short axis first, torch's softmax runs along whole rows at a time.
+            log_probs = distribution.movedim(-1, 0).contiguous().log_softmax(0)
+            return log_probs.gather(0, actions[None])[0], -(log_probs.exp() * log_probs).sum(0)
+        mean, log_spread = distribution.chunk(2, -1)
+        base = (log_spread + HALF_LOG_TWO_PI).sum(-1)
+        squares = ((actions - mean) / log_spread.exp()).square().sum(-1)
+        return -base - 0.5 * squares, base + 0.5 * self.action_size
+
+    def explore(self, inputs: Inputs, amount: float, generator: np.random.Generator) -> Choice:
+        """Samples the policy. `amount` is not used."""
+        distribution = self(inputs)
+        outputs = distribution.numpy(force=True)
+        if self.discrete:
+            waits = generator.standard_exponential(outputs.shape, np.float32)
+            actions = (outputs - np.log(waits + np.float32(1e-30))).argmax(-1)  # Gumbel-max
+        else:
+            mean, log_spread = np.split(outputs, 2, -1)
+            actions = mean + np.exp(log_spread) * generator.standard_normal(mean.shape, np.float32)
+        log_probs, _ = self.log_prob_and_entropy(distribution, inputs.tensor(actions))
+        return Choice(actions, log_probs.numpy(force=True))
+
+    @torch.no_grad()
+    def rescale_values(self, returns: Tensor, rate: float) -> None:
+        """Move the critic's units toward these returns, keeping its predictions as they are.
+
+        "Learning values across many orders of magnitude" (Pop-Art).
+        """
+        old_mean, old_spread = self.value_scale.clone()
+        seen = torch.stack([returns.mean(), returns.std(correction=0).clamp_min(1e-2)])
+        mean, spread = self.value_scale.lerp_(seen, rate)
+        last = self.critic.output
+        last.weight *= old_spread / spread
+        last.bias.copy_((last.bias * old_spread + old_mean - mean) / spread)

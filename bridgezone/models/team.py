@@ -1,0 +1,36 @@
+"""Every role's network, acting together on a batched env."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import torch
+
+from bridgezone.envs.protocol import ByRole, View
+from bridgezone.models.features import Frames, FrozenFeatures
+from bridgezone.models.inputs import Inputs
+from bridgezone.models.networks import Choice, Network
+
+
+class Team:
+    def __init__(self, networks: Mapping[str, Network], features: FrozenFeatures) -> None:
+        self.networks = networks
+        self.features = features
+        self._device = next(next(iter(networks.values())).parameters()).device
+
+    def inputs(self, frames: Frames) -> Inputs:
+        return Inputs(frames, list(self.networks), self._device)
+
+    @torch.no_grad()
+    def greedy(self, view: View, roles: Sequence[str] | None = None) -> ByRole:
+        """Actions in the env's units, for these roles or else for all that the view has."""
+        present = list(view.observations)
+        inputs = Inputs(self.features(view), present, self._device)
+        networks = {role: self.networks[role] for role in roles or present}
+        return {role: net.for_env(net.greedy(inputs)) for role, net in networks.items()}
+
+    @torch.no_grad()
+    def explore(
+        self, frames: Frames, amount: float, generator: np.random.Generator
+    ) -> dict[str, Choice]:
+        inputs = self.inputs(frames)
+        return {role: net.explore(inputs, amount, generator) for role, net in self.networks.items()}

@@ -1,0 +1,99 @@
+"""An experiment checked against its env and this machine, without torch or Ray."""
+
+import os
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+from gymnasium import spaces
+
+from bridgezone.algorithms.config import FAMILIES, LearningConfig, ScriptedConfig, algorithm_names
+from bridgezone.envs import registry
+from bridgezone.envs.protocol import Role
+from bridgezone.errors import InputError, suggestion
+from bridgezone.models.blueprint import Blueprint
+from bridgezone.platform.config import Experiment
+from bridgezone.platform.ray_start import has_cluster
+
+USV_AUV = "bridgezone/usv_auv_v0"
+
+
+@dataclass(frozen=True)
+class Plan:
+    experiment: Experiment
+    """With the env's id resolved to one version."""
+    roles: tuple[Role, ...]
+    backend: str
+    """What training steps: a "batched" env, or copies of a "pettingzoo" one."""
+
+
+def make_plan(experiment: Experiment) -> Plan:
+    env = experiment.env.model_copy(update={"id": registry.resolve_id(experiment.env.id)})
+    experiment = experiment.model_copy(update={"env": env})
+    roles = roles_of(experiment)
+    if isinstance(experiment.algorithm, ScriptedConfig):
+        if env.id != USV_AUV or env.wrappers:
+            raise InputError(f"algorithm.name=scripted pilots only {USV_AUV}, without wrappers.")
+    else:
+        _check_actions(experiment.algorithm, roles)
+        _check_role_names(experiment, roles)
+        if not has_cluster():
+            check_cpus(experiment, os.cpu_count() or 1)
+    return Plan(experiment, roles, registry.backend(env, experiment.sharing))
+
+
+def roles_of(experiment: Experiment) -> tuple[Role, ...]:
+    """Also resets the env once, so that a broken one fails here."""
+    with closing(registry.make_env(experiment.env, experiment.sharing, 1)) as env:
+        env.reset([0])
+        return env.roles
+
+
+def blueprint_of(experiment: Experiment, roles: tuple[Role, ...]) -> Blueprint:
+    algorithm = experiment.algorithm
+    assert isinstance(algorithm, LearningConfig)
+    return Blueprint(
+        roles,
+        experiment.zone,
+        experiment.model,
+        algorithm.network_class,
+        algorithm.network_options(),
+    )
+
+
+def check_cpus(experiment: Experiment, available: float) -> None:
+    """Tune would leave a trial that cannot fit waiting for ever."""
+    runners = experiment.rollout.runners
+    if 1 + runners > available:
+        raise InputError(
+            f"A seed needs {1 + runners} CPUs (1 to learn + {runners} for rollout.runners), and "
+            f"this machine has {available:g}. Lower rollout.runners."
+        )
+
+
+def action_kind(space: spaces.Discrete | spaces.Box) -> str:
+    if isinstance(space, spaces.Discrete):
+        return "discrete"
+    bounded = np.isfinite(space.low).all() and np.isfinite(space.high).all()
+    return "bounded continuous" if bounded else "unbounded continuous"
+
+
+def _check_actions(algorithm: LearningConfig, roles: tuple[Role, ...]) -> None:
+    kinds = {role.name: action_kind(role.action_space) for role in roles}
+    for role, kind in kinds.items():
+        if kind not in algorithm.action_kinds:
+            fitting = [f for f in FAMILIES if set(kinds.values()) <= set(f.action_kinds)]
+            names = ", ".join(name for family in fitting for name in algorithm_names(family))
+            raise InputError(
+                f"algorithm.name={algorithm.model_dump()['name']} cannot learn the {kind} actions "
+                f"of the role {role}. Algorithms that fit: {names}."
+            )
+
+
+def _check_role_names(experiment: Experiment, roles: tuple[Role, ...]) -> None:
+    names = [role.name for role in roles]
+    for name in experiment.model.hidden_by_role:
+        if name not in names:
+            raise InputError(
+                f"model.hidden_by_role names {name}, which is no role. {suggestion(name, names)}"
+            )

@@ -1,0 +1,118 @@
+"""The one way in which bridgezone starts Ray.
+
+A bare `ray.init()` listens on the machine's network address, and its dashboard process asks the
+cloud metadata addresses which provider it is on. A Ray started here does neither.
+"""
+
+import atexit
+import logging
+import os
+import secrets
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+
+# Large temporary tensors otherwise go back to the system at once, and cost page faults each time.
+_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
+
+
+def has_cluster() -> bool:
+    """Whether the user has connected to a Ray, or named one. It is used as it is."""
+    ray = sys.modules.get("ray")
+    return (ray is not None and ray.is_initialized()) or os.environ.get("RAY_ADDRESS", "") not in (
+        "",
+        "local",
+    )
+
+
+def can_start_here() -> bool:
+    """False when Ray was imported for the network: it reads that choice once, on import."""
+    if has_cluster() or "ray" not in sys.modules:
+        return True
+    from ray._private import ray_constants
+
+    return not ray_constants.ENABLE_RAY_CLUSTER
+
+
+@contextmanager
+def ray_session(cpus: int | None = None) -> Iterator[None]:
+    """Have Ray running. Enter this before importing Ray. A Ray that it starts, it also stops."""
+    if not can_start_here():
+        raise RuntimeError(
+            "Ray was imported first, and would listen on the network. Enter ray_session() before "
+            "importing Ray, or set RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0 before that import."
+        )
+    local = not has_cluster()
+    with environment(LOOPBACK_ONLY if local else {}):
+        import ray
+
+        if ray.is_initialized():
+            yield
+            return
+        try:
+            if local:
+                _start_local(cpus)
+            else:
+                ray.init(logging_level=logging.ERROR, log_to_driver=False)
+            yield
+        finally:
+            ray.shutdown()
+
+
+@contextmanager
+def environment(variables: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in variables}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value
+
+
+def import_path() -> dict[str, str]:
+    """Lets another process import what this one can, such as the user's env."""
+    return {"PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)}
+
+
+def _start_local(cpus: int | None) -> None:
+    import ray
+
+    home = _private_home()
+    workers = {"HOME": str(Path.home()), **_KEEP_FREED_MEMORY, **import_path()}
+    if not {"RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"} & set(os.environ):
+        workers["RAY_AUTH_TOKEN_PATH"] = str(home / ".ray" / "auth_token")
+    with environment({"HOME": str(home), "RAY_USAGE_STATS_ENABLED": "0"}):
+        ray.init(
+            address="local",
+            num_cpus=cpus,
+            include_dashboard=False,
+            logging_level=logging.ERROR,
+            log_to_driver=False,
+            runtime_env={"env_vars": workers},
+        )
+
+
+@cache
+def _private_home() -> Path:
+    """Ray skips the metadata look-up when HOME has a bootstrap file, and keeps its token there.
+
+    It remembers the token for as long as the process lives, so the folder does too.
+    """
+    home = Path(tempfile.mkdtemp(prefix="bridgezone-"))
+    atexit.register(shutil.rmtree, home, ignore_errors=True)
+    (home / "ray_bootstrap_config.yaml").write_text("{}\n")
+    # Ray would make the token too, but announces it on the terminal.
+    (home / ".ray").mkdir(mode=0o700)
+    (home / ".ray" / "auth_token").touch(mode=0o600)
+    (home / ".ray" / "auth_token").write_text(secrets.token_hex(32))
+    return home

@@ -1,0 +1,42 @@
+"""Seeds' results as a table."""
+
+import statistics
+from collections.abc import Mapping
+from typing import Any
+
+from rich import box
+from rich.table import Table
+
+from bridgezone.platform.terminal import console
+
+
+def print_results(seeds: Mapping[str, Mapping[str, Any]]) -> None:
+    """A row for each seed, then each measure's mean and spread over the finished ones."""
+    out = console()
+    table = Table("seed", "status", box=box.SIMPLE_HEAD, pad_edge=False)
+    for heading in ("env steps", "steps/s", "return"):
+        table.add_column(heading, justify="right")
+    for seed, entry in seeds.items():
+        speed, evaluation = entry.get("steps_per_second"), entry.get("evaluation")
+        table.add_row(
+            seed,
+            entry["status"],
+            f"{entry['env_steps']:,}",
+            f"{speed:,.0f}" if speed else "",
+            f"{evaluation['return']:.2f}" if evaluation else "",
+        )
+    out.print(table)
+
+    evaluations = [entry["evaluation"] for entry in seeds.values() if "evaluation" in entry]
+    if not evaluations:
+        return
+    out.print(
+        f"Mean and standard deviation over {len(evaluations)} of {len(seeds)} seeds, "
+        f"{evaluations[0]['episodes']:,} greedy episodes each:"
+    )
+    for name, first in evaluations[0].items():
+        if isinstance(first, float):
+            values = [evaluation[name] for evaluation in evaluations if name in evaluation]
+            spread = f" ± {statistics.stdev(values):.2f}" if len(values) > 1 else ""
+            out.print(f"  {name:<20} {statistics.fmean(values):.2f}{spread}")
+    out.print("return is an episode's undiscounted sum of rewards, averaged over agents.")

@@ -1,0 +1,76 @@
+"""What run.json says: package versions, the env that was trained on, and its roles."""
+
+import platform
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from bridgezone.envs.protocol import Role
+from bridgezone.platform.plan import Plan
+
+PACKAGES = (
+    "bridgezone",
+    "ray",
+    "torch",
+    "torch-geometric",
+    "transformers",
+    "numpy",
+    "numba",
+    "gymnasium",
+    "pettingzoo",
+    "mpe2",
+    "supersuit",
+)
+
+
+def describe(plan: Plan) -> dict[str, Any]:
+    return {
+        "versions": {"python": platform.python_version()} | {p: version(p) for p in PACKAGES},
+        "env": {"id": plan.experiment.env.id, "backend": plan.backend},
+        "roles": [describe_role(role) for role in plan.roles],
+    }
+
+
+def describe_role(role: Role) -> dict[str, Any]:
+    space = role.action_space
+    actions: dict[str, Any]
+    if isinstance(space, spaces.Discrete):
+        actions = {"count": int(space.n)}
+    else:
+        # JSON has no infinity.
+        actions = {
+            side: [bound if np.isfinite(bound) else None for bound in getattr(space, side).tolist()]
+            for side in ("low", "high")
+        }
+    return {
+        "name": role.name,
+        "agents": list(role.agents),
+        "team": role.team,
+        "channels": role.channels,
+        "actions": actions,
+    }
+
+
+def roles_in(description: dict[str, Any]) -> tuple[Role, ...]:
+    return tuple(
+        Role(
+            name=role["name"],
+            agents=tuple(role["agents"]),
+            observation_space=spaces.Box(-np.inf, np.inf, (role["channels"],), np.float32),
+            action_space=_action_space(role["actions"]),
+            team=role["team"],
+        )
+        for role in description["roles"]
+    )
+
+
+def _action_space(actions: dict[str, Any]) -> spaces.Discrete | spaces.Box:
+    if "count" in actions:
+        return spaces.Discrete(actions["count"])
+    low, high = (
+        np.array([open_end if bound is None else bound for bound in actions[side]], np.float32)
+        for side, open_end in (("low", -np.inf), ("high", np.inf))
+    )
+    return spaces.Box(low, high)

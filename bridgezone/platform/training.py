@@ -1,0 +1,178 @@
+"""Starting and continuing runs."""
+
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+
+from bridgezone.errors import InputError
+from bridgezone.platform.config import Experiment
+from bridgezone.platform.launch import launch
+from bridgezone.platform.layers import Overrides, Source
+from bridgezone.platform.loading import dump_experiment, load_experiment
+from bridgezone.platform.overriding import run_experiment
+from bridgezone.platform.plan import Plan, make_plan
+from bridgezone.platform.run_description import describe
+from bridgezone.storage.files import write_bytes
+from bridgezone.storage.run_folder import Run, require_empty
+
+Seeds = int | Sequence[int]
+
+MOST_SEEDS = 1000
+CHANGEABLE = ("steps", "evaluate_every", "checkpoint_every")
+
+
+class SeedsFailed(RuntimeError):
+    """Some seeds failed. The others finished, and `run` has them all in its summary."""
+
+    def __init__(self, run: Run, errors: dict[int, str]) -> None:
+        lines = [f"Seed {seed} failed: {error}" for seed, error in errors.items()]
+        super().__init__("\n".join([*lines, f"See {run.seed(next(iter(errors))).error}."]))
+        self.run = run
+
+
+class Interrupted(KeyboardInterrupt):
+    def __init__(self, run: Run) -> None:
+        super().__init__(f"Interrupted. To go on: {_resume_command(run)}")
+        self.run = run
+
+
+def train(
+    experiment: Source,
+    *,
+    seeds: Seeds = 1,
+    overrides: Overrides = (),
+    out: str | Path | None = None,
+    quiet: bool = False,
+) -> Run:
+    """Trains each seed as a Tune trial, and returns the run folder.
+
+    Args:
+        experiment: A preset's name, a YAML or JSON file, or a mapping.
+        seeds: How many, counted from 0, or which ones.
+        overrides: A mapping with dotted keys, or `key=value` texts.
+        out: A new or empty folder. The default is under `runs/`.
+        quiet: Show no progress.
+
+    Raises:
+        InputError: Before anything is written.
+        SeedsFailed: After the other seeds have finished.
+    """
+    loaded, chosen = load_experiment(experiment, overrides), _listed(seeds)
+    run = Run.at(_default_folder(experiment) if out is None else out)
+    _require_new(run)
+    plan = make_plan(loaded)
+    autoencoder = None
+    if plan.experiment.sharing.shares_graph:
+        from bridgezone.platform.pretraining import autoencoder_for
+
+        autoencoder = autoencoder_for(plan.experiment, quiet=quiet)
+    with run.locked():
+        _require_new(run)
+        if autoencoder is not None:
+            autoencoder.save(run.autoencoder)
+        _begin(run, plan, chosen)
+        return _train_pending(run, plan.experiment, quiet)
+
+
+def resume(
+    path: str | Path, *, seeds: Seeds | None = None, overrides: Overrides = (), quiet: bool = False
+) -> Run:
+    """Continues a run's unfinished seeds from their last checkpoints, and adds any new `seeds`.
+
+    `overrides` may raise `steps`, and change `evaluate_every` and `checkpoint_every`.
+    """
+    run = Run.open(path)
+    experiment = run_experiment(run, overrides, CHANGEABLE)
+    with run.locked():
+        entries = run.seeds
+        if overrides and experiment.steps < load_experiment(run.config).steps:
+            raise InputError("resume can raise steps, but not lower them.")
+        wanted = {*entries, *([] if seeds is None else _listed(seeds))}
+        make_plan(experiment)
+        write_bytes(run.config, dump_experiment(experiment).encode())
+        for seed in wanted:
+            entry = entries.get(seed, {})
+            if entry.get("status") != "done" or entry["env_steps"] < experiment.steps:
+                _rewind(run, seed)
+        return _train_pending(run, experiment, quiet)
+
+
+def _begin(run: Run, plan: Plan, seeds: list[int]) -> None:
+    write_bytes(run.config, dump_experiment(plan.experiment).encode())
+    run.record({seed: {"status": "pending", "env_steps": 0} for seed in seeds})
+    run.describe(describe(plan))
+
+
+def _rewind(run: Run, seed: int) -> None:
+    """Forget what happened after the seed's last checkpoint."""
+    folder = run.seed(seed)
+    env_steps = max(folder.checkpoints.steps(), default=0)
+    folder.drop_metrics_after(env_steps)
+    folder.error.unlink(missing_ok=True)
+    run.record({seed: {"status": "pending", "env_steps": env_steps}})
+
+
+def _train_pending(run: Run, experiment: Experiment, quiet: bool) -> Run:
+    pending = [seed for seed, entry in run.seeds.items() if entry["status"] == "pending"]
+    try:
+        if experiment.algorithm.name == "scripted":
+            _record_pilot(run, pending)
+        elif pending:
+            launch(run, quiet=quiet)
+    except KeyboardInterrupt:
+        raise Interrupted(run) from None
+    finally:
+        stopped = {s: e for s, e in run.seeds.items() if e["status"] in ("pending", "running")}
+        run.record({seed: entry | {"status": "interrupted"} for seed, entry in stopped.items()})
+    if stopped:
+        raise Interrupted(run)
+    if errors := {seed: entry["error"] for seed, entry in run.seeds.items() if "error" in entry}:
+        raise SeedsFailed(run, errors)
+    return run
+
+
+def _record_pilot(run: Run, seeds: list[int]) -> None:
+    """The pilot is not random and all seeds play the same episodes, so one evaluation serves."""
+    from bridgezone.platform.evaluation import evaluate_seed
+
+    evaluation = evaluate_seed(run, load_experiment(run.config), seed=0)
+    entry = {"status": "done", "env_steps": 0, "steps_per_second": None, "evaluation": evaluation}
+    run.record(dict.fromkeys(seeds, entry))
+
+
+def _listed(seeds: Seeds) -> list[int]:
+    count = seeds if isinstance(seeds, int) else len(seeds)
+    if not 1 <= count <= MOST_SEEDS:
+        raise InputError(f"A run has 1 to {MOST_SEEDS:,} seeds, not {count:,}.")
+    listed = list(range(seeds) if isinstance(seeds, int) else seeds)
+    for seed, times in Counter(listed).items():
+        if seed not in range(2**32):
+            raise InputError(f"A seed is a whole number from 0 to 2³² − 1, not {seed!r}.")
+        if times > 1:
+            raise InputError(f"Seed {seed} is given {times} times.")
+    return [int(seed) for seed in listed]
+
+
+def _default_folder(experiment: Source) -> Path:
+    name = Path(experiment).stem if isinstance(experiment, str | Path) else "run"
+    folder = first = Path("runs") / f"{name}-{datetime.now():%Y%m%d-%H%M%S}"
+    number = 1
+    while folder.exists():
+        number += 1
+        folder = first.with_name(f"{first.name}-{number}")
+    return folder
+
+
+def _require_new(run: Run) -> None:
+    if run.exists():
+        raise InputError(
+            f"{run.path} already holds a run. Choose another --out, or continue it with: "
+            f"{_resume_command(run)}"
+        )
+    require_empty(run.path)
+
+
+def _resume_command(run: Run) -> str:
+    return f"bridgezone resume {shlex.quote(str(run.path))}"

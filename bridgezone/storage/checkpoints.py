@@ -1,0 +1,61 @@
+"""Nested dicts of arrays as one safetensors file, and a seed's checkpoints made of them."""
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bridgezone.storage.files import read_arrays, write_arrays
+
+KEPT = 2
+
+
+def write_tree(path: Path, tree: Mapping[str, Any]) -> None:
+    """An array's name is the JSON list of its keys, so a key may hold any character."""
+    write_arrays(path, {json.dumps(keys): array for keys, array in _leaves(tree, ())})
+
+
+def read_tree(path: Path) -> dict[str, Any]:
+    """Empty dicts are not stored."""
+    tree: dict[str, Any] = {}
+    for name, array in read_arrays(path).items():
+        *parents, leaf = json.loads(name)
+        branch = tree
+        for key in parents:
+            branch = branch.setdefault(key, {})
+        branch[leaf] = array
+    return tree
+
+
+def _leaves(
+    tree: Mapping[str, Any], keys: tuple[str, ...]
+) -> Iterator[tuple[tuple[str, ...], np.ndarray]]:
+    for key, value in tree.items():
+        if isinstance(value, Mapping):
+            yield from _leaves(value, (*keys, key))
+        else:
+            yield (*keys, key), value
+
+
+class Checkpoints:
+    """Files named for their env steps. The newest two are kept."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def steps(self) -> list[int]:
+        return sorted(int(path.stem) for path in self.folder.glob("[0-9]" * 12 + ".safetensors"))
+
+    def path(self, steps: int) -> Path:
+        return self.folder / f"{steps:012d}.safetensors"
+
+    def save(self, steps: int, tree: Mapping[str, Any]) -> None:
+        write_tree(self.path(steps), tree)
+        for old in self.steps()[:-KEPT]:
+            self.path(old).unlink()
+
+    def latest(self) -> dict[str, Any] | None:
+        steps = self.steps()
+        return read_tree(self.path(steps[-1])) if steps else None

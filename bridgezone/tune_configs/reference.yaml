@@ -1,0 +1,10 @@
+extends: speaker_listener
+description: Each agent knows the other's goal. Double DQN, sharing through the hypergraph.
+steps: 200_000
+env:
+  id: mpe/simple_reference_v3
+algorithm:
+  gamma: 0.9
+  reward_transform: none
+  update_every: 25
+  buffer: 200_000

@@ -1,0 +1,143 @@
+"""Batched tasks whose right answers are known, and that take seconds to learn."""
+
+import numpy as np
+from gymnasium import spaces
+
+from bridgezone.envs.protocol import BatchedEnv, Outcome, Role, View
+from bridgezone.envs.streams import Streams
+
+CHOICES = 3
+
+
+def channels(count):
+    return spaces.Box(-np.inf, np.inf, (count,), np.float32)
+
+
+class Toy(BatchedEnv):
+    """Episodes of `length` steps, with a new secret in [-1, 1] for each agent on every step."""
+
+    def __init__(self, copies, length=4, ending="truncated", continuous=False):
+        self.copies, self.length, self.ending, self.continuous = copies, length, ending, continuous
+        # Not ±1, so that a missing conversion of actions shows.
+        box = spaces.Box(2.0, 6.0, (1,), np.float32)
+        actions = box if continuous else spaces.Discrete(CHOICES)
+        self.roles = (
+            Role("left", ("left_0",), channels(1), actions),
+            Role("right", ("right_0", "right_1"), channels(1), actions),
+        )
+        self.clock = np.zeros(copies, int)
+        self.secrets = np.zeros((copies, 3), np.float32)
+
+    def seed(self, seeds):
+        self.streams = Streams(seeds)
+
+    def restart(self, which):
+        self.clock[which] = 0
+        self._draw(which)
+
+    def advance(self, actions):
+        chosen = np.concatenate([actions["left"], actions["right"]], 1)
+        rewards = self.pay((chosen[..., 0] - 4) / 2 if self.continuous else chosen)
+        self.clock += 1
+        self._draw(np.ones(self.copies, bool))
+        done = self.clock == self.length
+        ends, never = np.repeat(done[:, None], 3, 1), np.zeros((self.copies, 3), bool)
+        flags = (ends, never) if self.ending == "terminated" else (never, ends)
+        return Outcome(rewards, *flags, done)
+
+    def observe(self):
+        seen = self.secrets[..., None].copy()
+        alive = np.ones((self.copies, 3), bool)
+        acting = alive & (self.clock < self.length)[:, None]
+        return View({"left": seen[:, :1], "right": seen[:, 1:]}, alive, acting)
+
+    def score(self, chosen, secrets):
+        """1 for naming the secret. At random it is 1/3, or about 1/3 when continuous."""
+        if self.continuous:
+            return 1 - np.abs(chosen - secrets)
+        return (chosen == np.rint(secrets / 0.7) + 1).astype(float)
+
+    def _draw(self, which):
+        for copy in np.flatnonzero(which):
+            self.secrets[copy] = 0.7 * self.streams[copy].integers(-1, 2, 3)
+
+
+class NameYourOwn(Toy):
+    def pay(self, chosen):
+        return self.score(chosen, self.secrets)
+
+
+class NameTheLeaders(Toy):
+    """Everyone must name what only left_0 sees."""
+
+    def pay(self, chosen):
+        return self.score(chosen, self.secrets[:, :1])
+
+
+class AlwaysPaid(Toy):
+    def pay(self, chosen):
+        return np.ones((self.copies, 3))
+
+
+class PaidForTheLeadersMove(Toy):
+    def pay(self, chosen):
+        return np.repeat(chosen[:, :1], 3, 1)
+
+
+class BestIsIllegal(Toy):
+    """Action 0 would pay most, but is masked. Taking it is an error."""
+
+    def pay(self, chosen):
+        assert (chosen != 0).all(), "an illegal action was taken"
+        return (chosen == 2).astype(float)
+
+    def observe(self):
+        view = super().observe()
+        view.action_masks = {
+            role: np.broadcast_to(np.arange(CHOICES) > 0, (*seen.shape[:2], CHOICES)).copy()
+            for role, seen in view.observations.items()
+        }
+        return view
+
+
+class BreaksForOddSeeds(NameYourOwn):
+    """Raises in training when the trial's global seed is odd."""
+
+    def advance(self, actions):
+        import torch
+
+        if torch.initial_seed() == 1:
+            raise ZeroDivisionError("the toy broke")
+        return super().advance(actions)
+
+
+class PaysNan(Toy):
+    def pay(self, chosen):
+        return np.where(np.arange(3) == 2, np.nan, np.ones((self.copies, 3)))
+
+
+def experiment(task, name, share="none", steps=4_000, **kwargs):
+    """A small experiment on one of these tasks."""
+    algorithm = {"name": name, "lr": 5e-3, "gamma": 0.5}
+    if name != "ppo":
+        algorithm |= {"warmup": 200, "update_every": 10, "batch_size": 64, "tau": 0.1}
+    if name in ("ddpg", "td3", "sac"):
+        kwargs["continuous"] = True
+    config = {
+        "steps": steps,
+        "env": {"id": f"tests.toy_tasks:{task}", "kwargs": kwargs},
+        "zone": {"share": share},
+        "model": {"hidden": [32, 32]},
+        "algorithm": algorithm,
+        "rollout": {"envs": 20, "length": 10},
+        "evaluation": {"episodes": 100, "progress_episodes": 10},
+    }
+    if share in ("graph", "both"):
+        config["gae"] = {"observations": 600, "epochs": 4}
+    return config
+
+
+def train_to_the_end(algorithm):
+    while not algorithm.train()["done"]:
+        pass
+    return algorithm
