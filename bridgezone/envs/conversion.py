@@ -1,7 +1,7 @@
 """Between a PettingZoo agent's own spaces and the flat ones of its role."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from gymnasium import spaces
@@ -18,7 +18,7 @@ def holds_mask(space: spaces.Space) -> bool:
 
 def flat_observation_space(space: spaces.Space) -> spaces.Box:
     """The space of `to_channels`' channels."""
-    leaves = [spaces.flatten_space(leaf) for leaf in _leaves(space, top=True)]
+    leaves = [cast(spaces.Box, spaces.flatten_space(leaf)) for leaf in _leaves(space, top=True)]
     if not leaves:
         raise InputError(f"The observation space {space} holds nothing to observe.")
     low = np.concatenate([leaf.low for leaf in leaves], dtype=np.float32)
@@ -58,13 +58,13 @@ def to_env_action(space: spaces.Space, action: Any) -> Any:
     """A role's flat action as a member of the agent's `space`. Box actions are clipped to it."""
     if isinstance(space, spaces.Discrete):
         if not 0 <= action < space.n or action != int(action):
-            raise InputError(f"The action {action} is not one of 0 to {space.n - 1}.")
+            raise InputError(f"The action {action} is not one of 0 to {int(space.n) - 1}.")
         return int(action) + int(space.start)
     assert isinstance(space, spaces.Box)
     if np.size(action) != space.low.size or not np.isfinite(action).all():
         raise InputError(f"The action {action} is not finite, or does not fit {space}.")
     values = np.clip(np.reshape(action, space.shape), space.low, space.high)
-    return np.asarray(values if space.dtype.kind == "f" else np.rint(values), space.dtype)
+    return np.asarray(values if space.low.dtype.kind == "f" else np.rint(values), space.dtype)
 
 
 def _parts(space: spaces.Dict | spaces.Tuple, top: bool) -> list[tuple[Any, spaces.Space]]:

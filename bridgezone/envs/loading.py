@@ -24,7 +24,10 @@ def load(path: str, key: str) -> Callable[..., Any]:
 
 
 def parameter_names(function: Callable[..., Any]) -> list[str]:
-    parameters = inspect.signature(function).parameters.values()
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except ValueError:  # Compiled callables may have no signature.
+        return []
     return [p.name for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
 
 

@@ -137,7 +137,7 @@ class Recorder:
         for copy, alive in enumerate(self.alive.tolist()):
             points = locate(self.envs[copy])
             for slot, agent in enumerate(agents):
-                point = points.get(agent)
+                point: Any = points.get(agent)
                 if point is None and not self.acting[copy, slot]:
                     # An env may forget an agent on its last step. NaN is in nobody's range.
                     positions[copy, slot] = np.nan if alive[slot] else 0

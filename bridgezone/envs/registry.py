@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 __all__ = ["backend", "known_ids", "make_env", "make_pettingzoo", "register", "resolve_id"]
 
-TWINS = {
+TWINS: dict[str, tuple[str, type[SpeakerListenerConfig]]] = {
     ids.SPEAKER_LISTENER: ("speaker_listener:SpeakerListener", SpeakerListenerConfig),
     ids.REFERENCE: ("reference:Reference", ReferenceConfig),
     ids.SPREAD: ("spread:Spread", SpreadConfig),

@@ -113,7 +113,7 @@ class ParallelView(ParallelEnv):
                 raise InputError(f"There is an action for {agent!r}, which is no agent. {hint}")
         batch: ByRole = {}
         for role in self.batched.roles:
-            shape = (1, len(role.agents), *role.action_space.shape)
+            shape = (1, len(role.agents), *(role.action_space.shape or ()))
             batch[role.name] = np.zeros(shape, np.float32 if len(shape) == 3 else np.int64)
         acting = self.view.acting[0].tolist()
         for (agent, role_name, index), acts in zip(self._seats, acting, strict=True):

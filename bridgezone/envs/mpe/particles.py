@@ -112,7 +112,7 @@ class ParticleEnv(BatchedEnv):
         dtype, dtype_kinds = (np.float32, "iuf") if self.continuous else (np.int64, "iu")
         for kind, role in zip(self.kinds, self.roles, strict=True):
             given = np.asarray(actions.get(role.name, ()))
-            shape = (self.copies, kind.agents, *role.action_space.shape)
+            shape = (self.copies, kind.agents, *(role.action_space.shape or ()))
             if given.shape != shape or given.dtype.kind not in dtype_kinds:
                 raise InputError(
                     f"The actions of {role.name} must be {dtype.__name__} of shape {shape}, "
