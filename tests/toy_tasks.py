@@ -100,8 +100,8 @@ class BestIsIllegal(Toy):
         return view
 
 
-class BreaksForOddSeeds(NameYourOwn):
-    """Raises in training when the trial's global seed is odd."""
+class BreaksForSeedOne(NameYourOwn):
+    """Raises in the trial of seed 1, which RLlib gives to torch."""
 
     def advance(self, actions):
         import torch

@@ -16,6 +16,8 @@ from bridgezone.platform.config import Experiment
 from bridgezone.platform.ray_start import has_cluster
 
 USV_AUV = "bridgezone/usv_auv_v0"
+GAMES = ("classic/", "atari/")
+"""PettingZoo's families of mostly competitive envs, which do not say who is on whose side."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,12 @@ def make_plan(experiment: Experiment) -> Plan:
     env = experiment.env.model_copy(update={"id": registry.resolve_id(experiment.env.id)})
     experiment = experiment.model_copy(update={"env": env})
     roles = roles_of(experiment)
+    zone = experiment.sharing
+    if env.id.startswith(GAMES) and zone.share != "none" and zone.teams is None:
+        raise InputError(
+            f"The players of {env.id} would read what their opponents see. "
+            "Set zone.share=none, or say who may share with zone.teams."
+        )
     if isinstance(experiment.algorithm, ScriptedConfig):
         if env.id != USV_AUV or env.wrappers:
             raise InputError(f"algorithm.name=scripted pilots only {USV_AUV}, without wrappers.")

@@ -75,7 +75,7 @@ def test_sac(build_algorithm):
         "logp_next_resampled": next_log_probs,
     }
     stock = SimpleNamespace(
-        curr_log_alpha={ROLE: network.log_temperature},
+        curr_log_alpha={ROLE: network.log_temperature[None]},
         target_entropy={ROLE: torch.tensor(-1.0)},
         metrics=MagicMock(),
         _temp_losses={},

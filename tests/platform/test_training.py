@@ -1,0 +1,232 @@
+"""Whole runs through Tune, and what can be done with their folders."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from mpe2 import simple_speaker_listener_v4, simple_spread_v4
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import bridgezone
+from bridgezone.envs import usv_auv_v0
+from bridgezone.errors import InputError
+from bridgezone.platform.loading import load_experiment
+from bridgezone.platform.training import SeedsFailed
+from bridgezone.storage.run_folder import Run
+from tests.toy_tasks import experiment
+
+pytestmark = pytest.mark.xdist_group("runs")
+
+SHORT = {
+    "steps": 2_000,
+    "algorithm.warmup": 500,
+    "gae.observations": 500,
+    "gae.epochs": 2,
+    "evaluation.episodes": 6,
+    "evaluation.progress_episodes": 2,
+}
+SHORT_MISSION = SHORT | {"env.kwargs.max_cycles": 20, "env.kwargs.auvs": 2}
+
+
+@pytest.fixture(scope="module")
+def run(local_ray, tmp_path_factory):
+    out = tmp_path_factory.mktemp("runs") / "mes essais [été]" / "a"
+    return bridgezone.train("speaker_listener_muted", seeds=2, overrides=SHORT, out=out, quiet=True)
+
+
+@pytest.fixture(scope="module")
+def mission(local_ray, tmp_path_factory):
+    out = tmp_path_factory.mktemp("mission")
+    return bridgezone.train("usv_auv_bridged", overrides=SHORT_MISSION, out=out, quiet=True)
+
+
+def play(policy, env, seeds):
+    """The mean return, by PettingZoo's own loop."""
+    total = 0.0
+    for seed in seeds:
+        observations, _ = env.reset(seed=seed)
+        policy.reset()
+        while env.agents:
+            observations, rewards, *_ = env.step(policy.act(observations))
+            total += np.mean(list(rewards.values()))
+    return total / len(seeds)
+
+
+def curves(folder):
+    events = EventAccumulator(str(folder)).Reload()
+    return {tag: [point.step for point in events.Scalars(tag)] for tag in events.Tags()["scalars"]}
+
+
+def test_the_summary_has_every_seed(run):
+    summary = json.loads((run.path / "summary.json").read_text())
+    assert summary["format"] == 1
+    assert list(summary["seeds"]) == ["0", "1"]
+    for entry in summary["seeds"].values():
+        assert (entry["status"], entry["env_steps"]) == ("done", 2_000)
+        assert entry["steps_per_second"] > 0
+        assert entry["evaluation"]["return_by_role"].keys() == {"speaker", "listener"}
+
+
+def test_the_folder_holds_its_config_and_no_pickle_or_absolute_path(run):
+    assert load_experiment(run.config) == load_experiment("speaker_listener_muted", SHORT)
+    assert run.description()["env"] == {
+        "id": "mpe/simple_speaker_listener_v4",
+        "backend": "batched",
+    }
+    files = [path for path in run.path.rglob("*") if path.is_file() and path.name != ".lock"]
+    kinds = {"events" if path.name.startswith("events.") else path.suffix for path in files}
+    assert kinds == {".json", ".jsonl", ".yaml", ".safetensors", "events"}
+    assert not any(str(run.path).encode() in path.read_bytes() for path in files)
+    assert run.seed(0).checkpoints.steps() == [1_750, 2_000]
+
+
+def test_the_summarys_return_is_what_a_user_measures_on_mpe2(run):
+    for seed, entry in run.seeds.items():
+        policy = bridgezone.load_policy(run.path, seed=seed)
+        env = policy.wrap(simple_speaker_listener_v4.parallel_env())
+        assert play(policy, env, range(6)) == pytest.approx(entry["evaluation"]["return"])
+
+
+def test_wrap_mutes_the_speaker(run):
+    env = bridgezone.load_policy(run.path).wrap(simple_speaker_listener_v4.parallel_env())
+    env.reset(seed=0)
+    observations, *_ = env.step({"speaker_0": 1, "listener_0": 0})
+    assert not observations["listener_0"]["own"][-3:].any()
+
+
+def test_a_moved_run_evaluates_as_it_did(run, tmp_path):
+    moved = shutil.copytree(run.path, tmp_path / "moved")
+    assert bridgezone.evaluate(moved)["seeds"] == run.summary["seeds"]
+
+
+def test_the_same_seed_gives_identical_weights(run, tmp_path):
+    again = bridgezone.train(run.config, seeds=[1], out=tmp_path, quiet=True)
+    weights = again.seed(1).policy.read_bytes()
+    assert weights == run.seed(1).policy.read_bytes() != run.seed(0).policy.read_bytes()
+
+
+def test_tensorboard_has_few_documented_tags_against_env_steps(run, mission):
+    manual = (Path(__file__).parents[2] / "docs" / "metrics.md").read_text()
+    for folder in (run.seed(0), mission.seed(0)):
+        tags = curves(folder.path)
+        assert 5 < len(tags) <= 30
+        assert tags["evaluation/return"][-1] == tags["loss/value"][-1] == 2_000
+        assert set(tags) <= set(re.findall(r"`([\w/]+)`", manual))
+
+
+def test_resume_goes_on_from_a_checkpoint_to_the_same_weights(run, tmp_path):
+    broken = Run(shutil.copytree(run.path, tmp_path / "broken"))
+    folder = broken.seed(1)
+    folder.policy.unlink()
+    folder.checkpoints.path(2_000).unlink()
+    broken.record({1: {"status": "running", "env_steps": 2_000}})
+
+    bridgezone.resume(broken.path, quiet=True)
+
+    assert folder.policy.read_bytes() == run.seed(1).policy.read_bytes()
+    assert broken.seeds[1]["evaluation"] == run.seeds[1]["evaluation"]
+    steps = [json.loads(line)["env_steps"] for line in folder.metrics.read_text().splitlines()]
+    assert steps == list(range(250, 2_001, 250))
+    assert curves(folder.path) == curves(run.seed(1).path)
+
+
+def test_resume_adds_steps_and_seeds(run, tmp_path):
+    longer = shutil.copytree(run.path, tmp_path / "longer")
+    longer = bridgezone.resume(longer, seeds=3, overrides={"steps": 2_500}, quiet=True)
+    assert [(e["status"], e["env_steps"]) for e in longer.seeds.values()] == [("done", 2_500)] * 3
+    assert load_experiment(longer.config).steps == 2_500
+
+
+def test_a_policy_trained_with_2_auvs_runs_with_6(mission):
+    larger = bridgezone.evaluate(mission.path, overrides={"env.kwargs.auvs": 6}, episodes=2)
+    policy = bridgezone.load_policy(mission.path)
+    kwargs = policy.experiment.env.kwargs | {"auvs": 6}
+    env = policy.wrap(usv_auv_v0.parallel_env(**kwargs))
+    assert len(env.possible_agents) == 7
+    reported = larger["seeds"]["0"]["evaluation"]["return"]
+    assert play(policy, env, range(2)) == pytest.approx(reported, rel=1e-3)
+
+
+def test_the_scripted_pilot_is_evaluated_and_drawn_without_training(tmp_path):
+    overrides = {
+        "algorithm.name": "scripted",
+        "evaluation.episodes": 1,
+        "env.kwargs.max_cycles": 200,
+    }
+    run = bridgezone.train("usv_auv", overrides=overrides, out=tmp_path)
+    evaluation = run.seeds[0]["evaluation"]
+    assert evaluation["visits"] > 5
+    policy = bridgezone.load_policy(run.path)
+    env = policy.wrap(usv_auv_v0.parallel_env(render_mode="rgb_array", max_cycles=200))
+    assert play(policy, env, [0]) == pytest.approx(evaluation["return"])
+    assert env.render().ndim == 3
+
+
+def test_an_option_that_the_twin_lacks_trains_on_mpe2_itself(local_ray, tmp_path):
+    overrides = {"steps": 100, "rollout.envs": 2, "evaluation.episodes": 2}
+    overrides |= {"evaluation.progress_episodes": 1, "env.wrappers": ["frame_stack_v1"]}
+    run = bridgezone.train("spread", overrides=overrides, out=tmp_path, quiet=True)
+    assert run.description()["env"]["backend"] == "pettingzoo"
+    policy = bridgezone.load_policy(run.path)
+    env = policy.wrap(simple_spread_v4.parallel_env())
+    assert play(policy, env, range(2)) == pytest.approx(run.seeds[0]["evaluation"]["return"])
+
+
+def test_one_seed_crashes_and_the_other_finishes(local_ray, tmp_path):
+    with pytest.raises(SeedsFailed, match="Seed 1 failed: ZeroDivisionError: the toy broke\n"):
+        config = experiment("BreaksForSeedOne", "ppo", steps=400)
+        bridgezone.train(config, seeds=2, out=tmp_path, quiet=True)
+    run = Run.open(tmp_path)
+    assert [entry["status"] for entry in run.seeds.values()] == ["done", "failed"]
+    assert "toy_tasks.py" in run.seed(1).error.read_text()
+    assert "evaluation" not in bridgezone.evaluate(tmp_path, episodes=1)["seeds"]["1"]
+    with pytest.raises(InputError, match="Seed 1 has no final policy"):
+        bridgezone.load_policy(tmp_path, seed=1)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda p: bridgezone.train("spread", out=p), "already holds a run.*bridgezone resume"),
+        (lambda p: bridgezone.train("spread", out=p / "seed_0"), "not an empty folder"),
+        (lambda p: bridgezone.resume(p, overrides={"algorithm.lr": 1}), "algorithm.lr was fixed"),
+        (lambda p: bridgezone.resume(p, overrides={"steps": 10}), "not lower"),
+        (lambda p: bridgezone.evaluate(p, overrides=["zone.share=raw"]), "was fixed"),
+        (lambda p: bridgezone.evaluate(p, episodes=0), "episodes must be"),
+        (lambda p: bridgezone.evaluate(p, seeds=[7]), "no seed 7"),
+        (lambda p: bridgezone.evaluate(p, overrides={"evaluation.max_steps": 3}), "had not ended"),
+        (lambda p: bridgezone.load_policy(p, seed=7), "no seed 7"),
+        (lambda p: bridgezone.load_policy(p.parent), "not a run folder"),
+        (lambda p: bridgezone.load_policy(p).act({"speaker_0": np.zeros(3)}), "policy.wrap"),
+        (
+            lambda p: bridgezone.load_policy(p).wrap(simple_spread_v4.parallel_env()),
+            "no role agent",
+        ),
+    ],
+)
+def test_misuse_is_refused_and_changes_nothing(run, call, message):
+    def contents():
+        return {p: p.read_bytes() for p in run.path.rglob("*") if p.is_file() and p.name != ".lock"}
+
+    before = contents()
+    with pytest.raises(InputError, match=message):
+        call(run.path)
+    assert contents() == before
+
+
+def test_a_second_writer_is_refused(run):
+    with run.locked(), pytest.raises(InputError, match="Another command"):
+        bridgezone.resume(run.path)
+
+
+def test_a_damaged_or_newer_folder_is_named(run, tmp_path):
+    copy = Run(shutil.copytree(run.path, tmp_path / "copy"))
+    copy.seed(0).policy.write_bytes(copy.seed(0).policy.read_bytes()[:1000])
+    with pytest.raises(InputError, match=r"policy\.safetensors is damaged"):
+        bridgezone.load_policy(copy.path)
+    (copy.path / "run.json").write_text('{"format": 2}')
+    with pytest.raises(InputError, match="Upgrade bridgezone"):
+        bridgezone.load_policy(copy.path)
