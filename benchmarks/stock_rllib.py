@@ -1,4 +1,4 @@
-"""The benchmark presets' work, done by RLlib's own algorithms on mpe2. Import after starting Ray."""
+"""The benchmark presets' work, by RLlib's own algorithms on mpe2. Import after starting Ray."""
 
 import time
 

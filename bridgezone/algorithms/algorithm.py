@@ -2,11 +2,13 @@
 
 import math
 import time
+import traceback
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from ray.rllib.algorithms.algorithm import Algorithm
@@ -26,13 +28,26 @@ REPORTS = 50
 ERROR_SAMPLE = 256
 
 
+class _Failure(NamedTuple):
+    error: Exception
+    traceback: str
+
+
+def _caught(call: Callable[[Any], Any], runner: Any) -> Any:
+    """RLlib ends a remote runner that raises, and all that is then known is that it died."""
+    try:
+        return call(runner)
+    except Exception as error:
+        return _Failure(error, traceback.format_exc())
+
+
 class ArrayAlgorithmConfig(AlgorithmConfig):
     def __init__(self, algo_class: type | None = None) -> None:
         super().__init__(algo_class=algo_class)
         self.job: Any = None
         self.run_folder: Path | None = None
-        self.seed = 0
-        self.env_runner_cls = ArrayEnvRunner
+        self.seed: Any = 0
+        self.env_runner_cls: Any = ArrayEnvRunner
         self.log_sys_usage = False
         # A runner's error must stop the seed and be shown, not be retried in silence.
         self.restart_failed_env_runners = False
@@ -134,7 +149,7 @@ class ArrayAlgorithm(Algorithm):
         group: Any = self.learner_group
         return next(iter(group.foreach_learner(lambda learner: method(learner, *arguments)))).get()
 
-    def weights(self) -> dict[str, dict[str, np.ndarray]]:
+    def weights(self) -> dict[str, dict[str, Any]]:
         return self.on_learner(lambda learner: learner.module.get_state())
 
     def play(self, first_seed: int, episodes: int) -> dict[str, Any]:
@@ -173,7 +188,10 @@ class ArrayAlgorithm(Algorithm):
     def _on_samplers(self, call: Callable[[Any], Any]) -> list[Any]:
         group: Any = self.env_runner_group
         runners = self.job.rollout.runners
-        results = group.foreach_env_runner(call, local_env_runner=not runners)
+        results = group.foreach_env_runner(partial(_caught, call), local_env_runner=not runners)
+        for result in results:
+            if isinstance(result, _Failure):
+                raise result.error from RuntimeError(f"In an env runner:\n{result.traceback}")
         if len(results) < runners:
             raise RuntimeError(f"Only {len(results)} of {runners} env runners answered.")
         return results

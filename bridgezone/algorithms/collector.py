@@ -33,6 +33,7 @@ class Collector:
     def __init__(self, env: BatchedEnv, team: Team) -> None:
         self.env, self.team = env, team
         self.started = False
+        self._unfinished: list[Moment] = []
 
     def start(self, seeds: Sequence[int]) -> None:
         self._begin(self.env.reset(seeds))
@@ -73,7 +74,7 @@ class Collector:
         self.started = True
         self._view, self._frames = view, self.team.features(view)
         self._tally = Tally(self.env)
-        self._unfinished: list[Moment] = []
+        self._unfinished = []
 
     def _step(
         self, exploration: float, generator: np.random.Generator

@@ -67,7 +67,7 @@ def play(
 ) -> dict[str, Any]:
     """The summary of one episode for each reset seed. An mpe2 id plays on mpe2 itself."""
     copies = min(len(seeds), EVALUATION_COPIES)
-    batches = []
+    batches: list[Episodes] = []
     with closing(make_env(env_config, zone, copies, evaluation=True)) as env:
         for first in range(0, len(seeds), copies):
             batches += _first_episodes(env, act, seeds[first : first + copies], config.max_steps)

@@ -89,10 +89,13 @@ class ArrayLearner(TorchLearner):
     def measure(self, name: str, value: Tensor) -> None:
         self._measures[name].append(value.detach())
 
+    def network_arrays(self) -> dict[str, dict[str, np.ndarray]]:
+        return {role: arrays_of(network.state_dict()) for role, network in self.networks.items()}
+
     def get_arrays(self) -> dict[str, Any]:
         """All that learning needs to go on exactly, as nested dicts of arrays."""
         return {
-            "networks": {role: arrays_of(net.state_dict()) for role, net in self.networks.items()},
+            "networks": self.network_arrays(),
             "optimizers": {
                 name: {str(i): arrays_of(x) for i, x in optimizer.state_dict()["state"].items()}
                 for name, optimizer in self.optimizers.items()

@@ -34,7 +34,7 @@ class ArrayEnvRunner(EnvRunner, Checkpointable):
 
     def make_module(self) -> None:
         self.module = module_spec(self.job.blueprint, self.job.load_autoencoder()).build()
-        self.team = team_of(self.module)
+        self.team = team_of(self.module.as_multi_rl_module())
 
     def make_env(self) -> None:
         envs, runners = self.job.rollout.envs, self.job.rollout.runners

@@ -5,6 +5,7 @@ from typing import Any
 from ray.rllib.callbacks.callbacks import RLlibCallback
 
 from bridgezone.algorithms import seeds
+from bridgezone.algorithms.learner import ArrayLearner
 from bridgezone.storage.checkpoints import write_tree
 from bridgezone.storage.run_folder import Run
 
@@ -22,6 +23,6 @@ class SaveSeed(RLlibCallback):
             self.folder.checkpoints.save(algorithm.env_steps, algorithm.get_arrays())
         if result["done"]:
             # First, so that a failure in the long evaluation does not cost the policy.
-            write_tree(self.folder.policy, algorithm.weights())
+            write_tree(self.folder.policy, algorithm.on_learner(ArrayLearner.network_arrays))
             episodes = algorithm.job.evaluation.episodes
             result["final_evaluation"] = algorithm.play(seeds.FINAL_EVALUATION, episodes)

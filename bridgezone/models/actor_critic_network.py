@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 import torch
+from gymnasium.spaces import flatdim
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -29,7 +30,7 @@ class OtherAgents(nn.Module):
     def __init__(self, role: str, blueprint: Blueprint, width: int) -> None:
         super().__init__()
         self.role = role
-        sizes = [each.channels + math.prod(each.action_space.shape) for each in blueprint.roles]
+        sizes = [each.channels + flatdim(each.action_space) for each in blueprint.roles]
         self.embeddings = nn.ModuleList(nn.Linear(size, width) for size in sizes)
         self.width = len(sizes) * width
 

@@ -23,15 +23,15 @@ class Mlp(nn.Module):
                 nn.init.orthogonal_(layer.weight, math.sqrt(2))
                 nn.init.zeros_(layer.bias)
         with torch.no_grad():
-            layers[-1].weight *= gain
-            layers[-1].bias *= gain
+            layers[-1].weight.mul_(gain)
+            layers[-1].bias.mul_(gain)
         self.hidden, self.output = nn.ModuleList(layers[:-1]), layers[-1]
         self.dropout = config.dropout
 
     def forward(self, features: Tensor) -> Tensor:
         x = features.flatten(0, -2)
         for layer in self.hidden:
-            x = functional.linear(x, layer.weight, layer.bias).relu_()
+            x = layer(x).relu_()
             # Acting and targets run without gradients, and must never see dropout.
             if self.dropout and self.training and torch.is_grad_enabled():
                 x = functional.dropout(x, self.dropout)

@@ -2,9 +2,11 @@
 
 import logging
 import os
+import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -49,7 +51,8 @@ def launch(run: Run, *, quiet: bool) -> None:
 
         if local:
             check_cpus(experiment, ray.cluster_resources()["CPU"])
-        _fit(run, experiment, quiet)
+        with _sigterm_as_interrupt():
+            _fit(run, experiment, quiet)
 
 
 def job_of(experiment: Experiment, roles: tuple[Role, ...], autoencoder: Path) -> "Job":
@@ -100,6 +103,19 @@ def _fit(run: Run, experiment: Experiment, quiet: bool) -> None:
             checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
         )
         tune.Tuner(algorithm, param_space=space, run_config=run_config).fit()
+
+
+@contextmanager
+def _sigterm_as_interrupt() -> Iterator[None]:
+    """Tune stops its trials in good order on Ctrl-C. A scheduler's SIGTERM deserves the same."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 @contextmanager

@@ -43,21 +43,20 @@ def transitions(env, rollout):
 
 
 class Witnessed(TurnTaking):
-    """Notes each transition by PettingZoo's own account: what `last()` gives an agent."""
+    """Notes each transition by PettingZoo's own account: the rewards that `last()` would give."""
 
     def __init__(self, log):
         super().__init__()
         self.log, self.open = log, {}
 
     def step(self, action):
-        agent = self.agent_selection
-        observation, reward, terminated, _, _ = self.last()
-        now = tuple(observation["observation"])
-        if agent in self.open:
-            self.log.append((agent, *self.open.pop(agent), reward, now, terminated))
-        if action is not None:
-            self.open[agent] = (now, action)
+        mover = self.agent_selection
+        self.open[mover] = (tuple(self.observe(mover)["observation"]), action)
         super().step(action)
+        for agent in list(self.open):
+            if agent == self.agent_selection or self.terminations[agent]:
+                after = self._cumulative_rewards[agent], tuple(self.observe(agent)["observation"])
+                self.log.append((agent, *self.open.pop(agent), *after, self.terminations[agent]))
 
 
 @pytest.mark.parametrize("length", [1, 2, 3, 8, 24])
@@ -116,11 +115,11 @@ def test_replay_draws_only_real_transitions(capacity, whole):
 def test_every_player_of_a_turn_based_game_learns_the_late_one_too(build_algorithm, name):
     off_policy = {"warmup": 200, "update_every": 8, "batch_size": 64} if name == "ddqn" else {}
     config = {
-        "steps": 5_000,
+        "steps": 15_000,
         "env": {"id": "tests.toy_envs:TurnTaking"},
         "zone": {"share": "none"},
         "model": {"hidden": [32, 32]},
-        "algorithm": {"name": name, "lr": 5e-3, "gamma": 0.5, **off_policy},
+        "algorithm": {"name": name, "lr": 1e-2, "gamma": 0.5, **off_policy},
         "rollout": {"envs": 10, "length": 13},
     }
     returns = train_to_the_end(build_algorithm(config)).play(0, 100)["return_by_role"]

@@ -21,7 +21,7 @@ CASES = {
 
 def flat_weights(algorithm):
     return np.concatenate(
-        [x.ravel() for role in algorithm.weights().values() for x in role.values()]
+        [np.ravel(x) for role in algorithm.weights().values() for x in role.values()]
     )
 
 

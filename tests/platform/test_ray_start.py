@@ -1,4 +1,4 @@
-"""Ray is never started in its unsafe way here: `ray.init` is replaced wherever that could happen."""
+"""Ray never starts in its unsafe way here: `ray.init` is replaced wherever it could."""
 
 import os
 import subprocess
@@ -34,7 +34,8 @@ def test_a_local_start_is_on_loopback_with_a_private_home(tmp_path):
             import ray
             def init(**options):
                 print(ray._private.ray_constants.ENABLE_RAY_CLUSTER, options["address"])
-                print(os.environ["HOME"] != home, options["runtime_env"]["env_vars"]["HOME"] == home)
+                workers = options["runtime_env"]["env_vars"]
+                print(os.environ["HOME"] != home, workers["HOME"] == home)
                 print((pathlib.Path.home() / "ray_bootstrap_config.yaml").read_text())
             ray.init = init
             real(cpus)
