@@ -4,6 +4,7 @@ from bridgezone.lazy import lazy_exports
 
 _EXPORTS = {
     "InputError": "errors:InputError",
+    "SeedsFailed": "platform.training:SeedsFailed",
     "evaluate": "platform.evaluation:evaluate",
     "load_policy": "platform.policy:load_policy",
     "resume": "platform.training:resume",

@@ -64,7 +64,7 @@ class GraphEncoderConfig(Settings):
     codes: bool = True
     """Append each node's Gray code to its latent."""
     pooling: Literal["agent", "sum"] = "agent"
-    """`agent` keeps the agent's own nodes and each role's apart. `sum` adds them all up."""
+    """`agent` weights nodes by channel, and keeps own and other roles' apart. `sum` adds all."""
 
 
 class ModelConfig(Settings):

@@ -4,6 +4,8 @@
 Networks?". Messages follow the edges only, so nothing crosses between unbridged agents.
 """
 
+import math
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -33,9 +35,14 @@ class HypergraphEncoder(nn.Module):
                 self.skips.append(nn.Identity() if width == output else nn.Linear(width, output))
             width = output
         self.width = width
+        # In a plain mean, the few nodes that matter are lost among the rest, and learning crawls.
+        self.node_weights = nn.ParameterList(
+            torch.randn(nodes, width) / math.sqrt(nodes)
+            for nodes in (self.nodes.values() if config.pooling == "agent" else ())
+        )
 
     def forward(self, inputs: Inputs) -> Tensor:
-        """[steps, agents, width]: each agent's nodes, pooled."""
+        """[steps, agents, width]: the sum of each agent's nodes, weighted by channel or plain."""
         x = inputs.tensor(self._node_features(inputs))
         edges = inputs.edges(self.nodes)
         for depth, layer in enumerate(self.layers):
@@ -47,9 +54,9 @@ class HypergraphEncoder(nn.Module):
             [count * self.nodes[role] for role, count in counts.items()], dim=1
         )
         pooled = []
-        for (role, count), nodes in zip(counts.items(), by_role, strict=True):
-            total = nodes.view(inputs.steps, count, self.nodes[role], self.width).sum(2)
-            pooled.append(total if self.config.pooling == "sum" else total / self.nodes[role])
+        for index, (role, count) in enumerate(counts.items()):
+            nodes = by_role[index].view(inputs.steps, count, self.nodes[role], self.width)
+            pooled.append((nodes * self.node_weights[index] if self.node_weights else nodes).sum(2))
         return torch.cat(pooled, 1)
 
     def _node_features(self, inputs: Inputs) -> np.ndarray:

@@ -142,7 +142,8 @@ def test_the_encoder_is_plain_gatv2_on_the_public_hypergraph(env, autoencoder):
             plain = GATv2Conv(x.shape[1], layer.out_channels, add_self_loops=False, edge_dim=2)
             plain.load_state_dict(layer.state_dict())
             x = (plain(x, index, torch.tensor(features)) + skip(x)).relu()
-        pooled = x.view(1 + AUVS, nodes, -1).mean(1).detach()
+        weights = torch.stack([encoder.node_weights[int(slot > 0)] for slot in order])
+        pooled = (x.view(1 + AUVS, nodes, -1) * weights).sum(1).detach()
         torch.testing.assert_close(ours[copy, order.astype(int)], pooled, atol=1e-4, rtol=1e-4)
 
 
