@@ -9,11 +9,11 @@ gae:
   epochs: 15
 algorithm:
   name: ddqn
-  lr: 2.0e-3
+  lr: 4.0e-3
   gamma: 0.85
   reward_transform: sqrt
   update_every: 20
-  tau: 0.03
+  tau: 0.05
   buffer: 100_000
 rollout:
   envs: 50

@@ -1,5 +1,5 @@
 description: Three agents cover three landmarks. Each sees all, so PPO learns with no sharing.
-steps: 6_000_000
+steps: 3_000_000
 env:
   id: mpe/simple_spread_v4
 zone:

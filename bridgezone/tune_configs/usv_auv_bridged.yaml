@@ -1,5 +1,6 @@
 extends: usv_auv
 description: One USV and four AUVs share through the hypergraph, over links that fail.
+steps: 100_000
 env:
   kwargs:
     auvs: 4
