@@ -36,8 +36,11 @@ STUDIES = {
     "bridged_raw": ("usv_auv_bridged", ["zone.share=raw"], 5),
     "bridged_none": ("usv_auv_bridged", ["zone.share=none"], 5),
     "bridged_pilot": ("usv_auv_bridged", PILOT, 1),
-    # One round, inside the warm-up: no update is made.
-    "bridged_untrained": ("usv_auv_bridged", ["zone.share=none", "steps=500"], 2),
+    "bridged_untrained": (
+        "usv_auv_bridged",
+        ["zone.share=none", "steps=500", "algorithm.lr=1e-12"],
+        2,
+    ),
 }
 
 

@@ -116,6 +116,27 @@ class PaysNan(Toy):
         return np.where(np.arange(3) == 2, np.nan, np.ones((self.copies, 3)))
 
 
+class ShowsNan(NameYourOwn):
+    def observe(self):
+        view = super().observe()
+        view.observations["right"][self.clock == 3, 0] = np.nan
+        return view
+
+
+class NeverArrives(NameYourOwn):
+    def advance(self, actions):
+        return super().advance(actions)._replace(metrics={"time": np.full(self.copies, np.inf)})
+
+
+class SeldomActs(NameYourOwn):
+    """Everyone acts only on every 50th step."""
+
+    def observe(self):
+        view = super().observe()
+        view.acting &= (self.clock % 50 == 0)[:, None]
+        return view
+
+
 def experiment(task, name, share="none", steps=4_000, **kwargs):
     """A small experiment on one of these tasks."""
     algorithm = {"name": name, "lr": 5e-3, "gamma": 0.5}

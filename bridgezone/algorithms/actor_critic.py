@@ -92,4 +92,4 @@ class ActorCritic(ArrayAlgorithm):
     def exploration(self, env_steps: int) -> float:
         """The noise's spread."""
         settings: Any = self.job.algorithm
-        return math.inf if env_steps < settings.warmup else settings.noise
+        return math.inf if env_steps < settings.warmup_within(self.job.steps) else settings.noise

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+import ray
 from ray.rllib.algorithms.algorithm import Algorithm
 from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
 from ray.rllib.core.rl_module.rl_module import RLModuleSpec
@@ -80,6 +81,14 @@ class ArrayAlgorithm(Algorithm):
     """
 
     learner_class: ClassVar[type[ArrayLearner]]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        if not ray.is_initialized():
+            raise RuntimeError(
+                "RLlib would start a Ray that listens on the network. Connect to a Ray first, or "
+                "enter bridgezone.platform.ray_start.ray_session() before importing Ray."
+            )
+        super().__init__(*args, **kwargs)
 
     @classmethod
     def get_default_config(cls) -> ArrayAlgorithmConfig:

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bridgezone.algorithms.episodes import Episodes, Tally
-from bridgezone.algorithms.rollout import NO_TRANSITION, Rollout, link
+from bridgezone.algorithms.rollout import NO_TRANSITION, Rollout, link, without_idle_steps
 from bridgezone.envs.protocol import BatchedEnv, ByRole, View
-from bridgezone.errors import InputError
 from bridgezone.models.features import Frames, concatenate
 from bridgezone.models.team import Team
+
+_TALLIED = ("steps", "returns", "took_part")
 
 
 class Moment(NamedTuple):
@@ -57,8 +58,7 @@ class Collector:
             return {}
         return {
             "env": snapshot,
-            "returns": self._tally.returns.copy(),
-            "took_part": self._tally.took_part.copy(),
+            "tally": {name: getattr(self._tally, name).copy() for name in _TALLIED},
             "unfinished": {str(i): moment._asdict() for i, moment in enumerate(self._unfinished)},
         }
 
@@ -66,14 +66,15 @@ class Collector:
         self.env.reset(range(self.env.copies))  # Allocates what the snapshot then overwrites.
         self.env.restore(state["env"])
         self._begin(self.env.observe())
-        self._tally.returns[:], self._tally.took_part[:] = state["returns"], state["took_part"]
+        for name in _TALLIED:
+            getattr(self._tally, name)[:] = state["tally"][name]
         unfinished = state.get("unfinished", {})
         self._unfinished = [Moment(**unfinished[str(i)]) for i in range(len(unfinished))]
 
     def _begin(self, view: View) -> None:
         self.started = True
+        self._tally = Tally(self.env, view)
         self._view, self._frames = view, self.team.features(view)
-        self._tally = Tally(self.env)
         self._unfinished = []
 
     def _step(
@@ -117,7 +118,6 @@ class Collector:
         following, rewards, terminated = link(
             acted, stacked("closes"), after, rewards, stacked("terminated")
         )
-        self._check_finite(rewards)
 
         # A player that awaits its next turn still has rewards to come. Its step is cut again.
         awaiting = acted & (following == NO_TRANSITION)
@@ -126,7 +126,7 @@ class Collector:
         self._unfinished = [moments[time]._replace(acted=awaiting[time]) for time in kept]
 
         finals = [moment.final_frames for moment in moments if moment.final_frames]
-        return Rollout(
+        rollout = Rollout(
             frames=concatenate([*(moment.frames for moment in moments), self._frames, *finals]),
             origin=origin,
             following=following.reshape(done.size, -1),
@@ -135,8 +135,4 @@ class Collector:
             rewards=rewards.reshape(done.size, -1),
             terminated=terminated.reshape(done.size, -1),
         )
-
-    def _check_finite(self, rewards: np.ndarray) -> None:
-        if not np.isfinite(rewards).all():
-            agent = self.env.agents[np.argwhere(~np.isfinite(rewards))[0, -1]]
-            raise InputError(f"The env gave {agent} a reward that is not a finite number.")
+        return without_idle_steps(rollout)

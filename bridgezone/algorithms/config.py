@@ -82,13 +82,16 @@ class OffPolicyConfig(LearningConfig):
     batch_size: PositiveInt = 128
     """Env steps in one update, each with all its agents."""
     warmup: NonNegativeInt = 1_000
-    """Env steps of random actions before the first update."""
+    """Env steps of random actions before the first update, but at most half of `steps`."""
     update_every: PositiveFloat = 16
     """Env steps for each update."""
     tau: float = Field(default=0.02, gt=0, le=1)
     """How far the target networks move toward the learned ones."""
     target_every: PositiveInt = 1
     """Updates between two such moves."""
+
+    def warmup_within(self, steps: int) -> int:
+        return min(self.warmup, steps // 2)
 
 
 class QLearningConfig(OffPolicyConfig):

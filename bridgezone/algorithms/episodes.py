@@ -19,15 +19,20 @@ EVALUATION_COPIES = 100
 
 
 class Tally:
-    """Adds up each agent's rewards in the episodes under way."""
+    """Adds up each agent's rewards in the episodes under way, and refuses NaN from any env."""
 
-    def __init__(self, env: BatchedEnv) -> None:
-        self.slots = env.slots
+    def __init__(self, env: BatchedEnv, view: View) -> None:
+        self.agents, self.slots = env.agents, env.slots
+        self.steps = np.zeros(env.copies, np.int64)
         self.returns = np.zeros((env.copies, len(env.agents)))
         self.took_part = np.zeros(self.returns.shape, bool)
+        self._check_view(view)
 
     def add(self, before: View, step: Step) -> Episodes | None:
         """The episodes that this step ended, in the order of their copies."""
+        self.steps += 1
+        self._check(step.outcome.rewards, self.agents, "a reward")
+        self._check_view(step.last)
         self.returns += step.outcome.rewards
         self.took_part |= before.alive
         self.took_part |= step.last.alive
@@ -35,7 +40,8 @@ class Tally:
         if not done.any():
             return None
         returns, took_part = self.returns[done], self.took_part[done]
-        self.returns[done], self.took_part[done] = 0, False
+        self.returns[done], self.took_part[done], self.steps[done] = 0, False, 0
+        self._check_view(step.view)
         groups = {"return": slice(None)} | {f"role/{r}": slots for r, slots in self.slots.items()}
         with np.errstate(invalid="ignore"):  # A role that never appeared has no return.
             episodes = {
@@ -44,9 +50,24 @@ class Tally:
             }
         return episodes | {f"metric/{name}": x[done] for name, x in step.outcome.metrics.items()}
 
+    def _check_view(self, view: View) -> None:
+        for role, observations in view.observations.items():
+            self._check(observations, self.agents[self.slots[role]], "an observation")
+
+    def _check(self, values: np.ndarray, agents: Sequence[str], what: str) -> None:
+        if not np.isfinite(values).all():
+            copy, row = np.argwhere(~np.isfinite(values))[0, :2]
+            raise InputError(
+                f"The env gave {agents[row]} {what} that is NaN or infinite, at step "
+                f"{self.steps[copy]} of an episode."
+            )
+
 
 def summarise(batches: Sequence[Episodes]) -> dict[str, Any]:
-    """Means over episodes: `return`, `return_by_role` and the env's own metrics."""
+    """Means over episodes: `return`, `return_by_role` and the env's own metrics.
+
+    NaN marks an episode that has no such value. An infinite mean is given as None, for JSON's sake.
+    """
     summary: dict[str, Any] = {"return_by_role": {}}
     for key in dict.fromkeys(key for batch in batches for key in batch):
         values = np.concatenate([batch[key] for batch in batches if key in batch])
@@ -54,7 +75,9 @@ def summarise(batches: Sequence[Episodes]) -> dict[str, Any]:
         if len(values):
             kind, _, name = key.partition("/")
             section = summary["return_by_role"] if kind == "role" else summary
-            section.setdefault(name or kind, float(values.mean()))
+            section.setdefault(
+                name or kind, float(values.mean()) if np.isfinite(values).all() else None
+            )
     return summary
 
 
@@ -79,7 +102,8 @@ def _first_episodes(
 ) -> Iterator[Episodes]:
     """Each copy's first episode only. Counting later ones would favour the short."""
     awaited = np.arange(env.copies) < len(seeds)
-    view, tally = env.reset(range(seeds.start, seeds.start + env.copies)), Tally(env)
+    view = env.reset(range(seeds.start, seeds.start + env.copies))
+    tally = Tally(env, view)
     for _ in range(max_steps):
         step = env.step(act(view))
         if episodes := tally.add(view, step):

@@ -81,5 +81,7 @@ class OffPolicyLearner(ArrayLearner):
         self.replay.set_state(arrays["replay"])
 
     def _updates_by(self, rounds: int) -> int:
-        learning_steps = rounds * self.job.rollout.steps - self.settings.warmup
+        learning_steps = rounds * self.job.rollout.steps - self.settings.warmup_within(
+            self.job.steps
+        )
         return max(0, int(learning_steps / self.settings.update_every))

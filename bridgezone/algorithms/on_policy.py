@@ -38,7 +38,7 @@ class PpoLearner(ArrayLearner):
         targets = self.targets(rollout, round_index)
         for _ in range(self.settings.epochs):
             order = generator.permutation(len(rollout.origin))
-            for steps in np.array_split(order, self.settings.minibatches):
+            for steps in filter(len, np.array_split(order, self.settings.minibatches)):
                 inputs = self.team.inputs(take(rollout.frames, rollout.origin[steps]))
                 rows = inputs.tensor(steps)
                 for role, whole in targets.items():

@@ -41,7 +41,7 @@ class QLearning(ArrayAlgorithm):
     def exploration(self, env_steps: int) -> float:
         """ε."""
         settings: Any = self.job.algorithm
-        if env_steps < settings.warmup:
+        if env_steps < settings.warmup_within(self.job.steps):
             return 1.0
         fallen = env_steps / max(settings.epsilon_fraction * self.job.steps, 1)
         return max(settings.epsilon_end, 1 - fallen * (1 - settings.epsilon_end))

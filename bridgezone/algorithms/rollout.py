@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 
 from bridgezone.envs.protocol import ByRole
-from bridgezone.models.features import Frames, concatenate
+from bridgezone.models.features import Frames, concatenate, take
 
 NO_TRANSITION = -1
 
@@ -14,7 +14,8 @@ NO_TRANSITION = -1
 class Rollout(NamedTuple):
     """A transition runs from one decision of an agent to its next, or to the agent's end.
 
-    The `steps` axis is [time, env] flattened, so each copy's steps are in order.
+    The `steps` axis is [time, env] flattened, so each copy's steps are in order. Steps that begin
+    no transition are left out.
     """
 
     frames: Frames
@@ -49,6 +50,27 @@ def join(rollouts: list[Rollout]) -> Rollout:
         log_probs=np.concatenate([r.log_probs for r in rollouts]),
         rewards=np.concatenate([r.rewards for r in rollouts]),
         terminated=np.concatenate([r.terminated for r in rollouts]),
+    )
+
+
+def without_idle_steps(rollout: Rollout) -> Rollout:
+    """Drop the steps that begin no transition, and the frames that nothing then refers to."""
+    made = rollout.following != NO_TRANSITION
+    steps = np.flatnonzero(made.any(1))
+    if len(steps) == len(made):
+        return rollout
+    # The last frame stays in any case, so that there always is one.
+    last = [len(rollout.frames["alive"]) - 1]
+    frames = np.unique(np.concatenate([rollout.origin[steps], rollout.following[made], last]))
+    following = np.where(made, frames.searchsorted(rollout.following), NO_TRANSITION)
+    return Rollout(
+        frames=take(rollout.frames, frames),
+        origin=frames.searchsorted(rollout.origin[steps]),
+        following=following[steps],
+        actions=take(rollout.actions, steps),
+        log_probs=rollout.log_probs[steps],
+        rewards=rollout.rewards[steps],
+        terminated=rollout.terminated[steps],
     )
 
 

@@ -26,8 +26,8 @@ class Role:
     """Flat and float32. Its entries are called channels."""
     action_space: spaces.Discrete | spaces.Box
     """A Discrete that starts at 0, or a flat Box."""
-    team: str = "all"
-    """Only agents of one team can share a zone."""
+    team: str | None = "all"
+    """Only agents of one team can share a zone. With `None`, the user must name the teams."""
 
     @property
     def channels(self) -> int:

@@ -11,6 +11,9 @@ from bridgezone.envs.protocol import Role
 from bridgezone.envs.to_parallel import ParallelView
 from bridgezone.errors import InputError
 
+GAMES = ("pettingzoo.classic.", "pettingzoo.atari.")
+"""Families of mostly competitive envs, which do not say who is on whose side."""
+
 
 def infer_roles(env: ParallelEnv | AECEnv) -> tuple[Role, ...]:
     """Group agents by their names without the trailing `_N`.
@@ -44,13 +47,14 @@ def infer_roles(env: ParallelEnv | AECEnv) -> tuple[Role, ...]:
     )
 
 
-def _labels(env: ParallelEnv | AECEnv) -> dict[str, tuple[str, str]]:
+def _labels(env: ParallelEnv | AECEnv) -> dict[str, tuple[str, str | None]]:
     """Each agent's role name and team."""
     if isinstance(env.unwrapped, ParallelView):
         roles = env.unwrapped.batched.roles
         return {agent: (role.name, role.team) for role in roles for agent in role.agents}
     teams = original.teams(env) if original.is_mpe2(env) else {}
+    default = None if type(env.unwrapped).__module__.startswith(GAMES) else Role.team
     return {
-        agent: (re.sub(r"(^|_)\d+$", "", str(agent)) or "agent", teams.get(agent, Role.team))
+        agent: (re.sub(r"(^|_)\d+$", "", str(agent)) or "agent", teams.get(agent, default))
         for agent in env.possible_agents
     }

@@ -18,6 +18,11 @@ def team_indices(roles: Sequence[Role], teams: Sequence[Sequence[str]] | None) -
     """int64 [agents]: equal for agents that may share. Whoever `teams` leaves out is alone."""
     if teams is None:
         names = [role.team for role in roles for _ in role.agents]
+        if None in names:
+            raise InputError(
+                "The players of this game would read what their opponents see. "
+                "Set zone.share=none, or say who may share with zone.teams."
+            )
         return np.array([names.index(name) for name in names], np.int64)
     agents = [agent for role in roles for agent in role.agents]
     named = {agent: (agent,) for agent in agents} | {role.name: role.agents for role in roles}

@@ -16,7 +16,7 @@ def describe_plan(experiment: Experiment) -> str:
         space = role.action_space
         size = space.n if isinstance(space, spaces.Discrete) else space.shape[0]
         findings.append(
-            f"Role {role.name} ({', '.join(role.agents)}; team {role.team}): "
+            f"Role {role.name} ({', '.join(role.agents)}; team {role.team or 'unknown'}): "
             f"{role.channels} channels, {size} {action_kind(space)} actions"
         )
     if experiment.algorithm.name != "scripted":

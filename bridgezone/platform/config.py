@@ -46,6 +46,13 @@ class Experiment(Settings):
         round_of = f"rollout.envs × rollout.length is {size:,} steps"
         if isinstance(algorithm, OffPolicyConfig) and algorithm.buffer < 2 * size:
             raise ValueError(f"algorithm.buffer must hold two rounds, and {round_of}")
+        if isinstance(algorithm, OffPolicyConfig):
+            learning_steps = -(-self.steps // size) * size - algorithm.warmup_within(self.steps)
+            if algorithm.update_every > learning_steps:
+                raise ValueError(
+                    f"nothing would be learned: algorithm.update_every is more than the "
+                    f"{learning_steps:,} steps after the warm-up"
+                )
         if isinstance(algorithm, OnPolicyConfig) and algorithm.minibatches > size:
             raise ValueError(f"algorithm.minibatches is {algorithm.minibatches}, but {round_of}")
         return self

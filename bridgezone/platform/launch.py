@@ -1,12 +1,8 @@
 """Trains a run folder's pending seeds as parallel Tune trials."""
 
 import logging
-import os
-import signal
-import subprocess
 import sys
 import tempfile
-import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,13 +12,17 @@ from typing import TYPE_CHECKING, Any
 
 from bridgezone.algorithms.config import LearningConfig
 from bridgezone.envs.protocol import Role
-from bridgezone.errors import InputError
 from bridgezone.platform import ray_start
 from bridgezone.platform.config import Experiment
+from bridgezone.platform.interrupts import (
+    interrupted_with_parent,
+    run_in_child,
+    sigterm_as_interrupt,
+)
 from bridgezone.platform.loading import load_experiment
-from bridgezone.platform.plan import blueprint_of, check_cpus
+from bridgezone.platform.plan import blueprint_of
 from bridgezone.platform.run_description import roles_in
-from bridgezone.platform.terminal import console, progress_bars
+from bridgezone.platform.terminal import progress_bars
 from bridgezone.storage.run_folder import Run
 
 if TYPE_CHECKING:
@@ -41,18 +41,17 @@ _TUNE_SETTINGS = {
 
 def launch(run: Run, *, quiet: bool) -> None:
     if not ray_start.can_start_here():
-        command = [sys.executable, "-m", __name__, str(run.path), *(["quiet"] if quiet else [])]
-        subprocess.run(command, env=os.environ | ray_start.import_path(), check=True)
+        with sigterm_as_interrupt():
+            run_in_child(__name__, [str(run.path), *(["quiet"] if quiet else [])])
         return
-    experiment = load_experiment(run.config)
-    local = not ray_start.has_cluster()
-    with _without_log_noise(), ray_start.environment(_TUNE_SETTINGS), ray_start.ray_session():
-        import ray
-
-        if local:
-            check_cpus(experiment, ray.cluster_resources()["CPU"])
-        with _sigterm_as_interrupt():
-            _fit(run, experiment, quiet)
+    with (
+        _without_log_noise(),
+        ray_start.environment(_TUNE_SETTINGS),
+        ray_start.ray_session(),
+        # After Ray's start, which sets a handler of its own.
+        sigterm_as_interrupt(),
+    ):
+        _fit(run, load_experiment(run.config), quiet)
 
 
 def job_of(experiment: Experiment, roles: tuple[Role, ...], autoencoder: Path) -> "Job":
@@ -106,19 +105,6 @@ def _fit(run: Run, experiment: Experiment, quiet: bool) -> None:
 
 
 @contextmanager
-def _sigterm_as_interrupt() -> Iterator[None]:
-    """Tune stops its trials in good order on Ctrl-C. A scheduler's SIGTERM deserves the same."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    before = signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, before)
-
-
-@contextmanager
 def _without_log_noise() -> Iterator[None]:
     """A seed's failure still reaches the summary and its error.txt."""
     before = logging.root.manager.disable
@@ -131,8 +117,5 @@ def _without_log_noise() -> Iterator[None]:
 
 
 if __name__ == "__main__":
-    try:
+    with interrupted_with_parent():
         launch(Run.open(sys.argv[1]), quiet="quiet" in sys.argv[2:])
-    except InputError as error:
-        console(stderr=True).print(f"Error: {error}")
-        sys.exit(1)

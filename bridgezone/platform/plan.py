@@ -1,6 +1,5 @@
 """An experiment checked against its env and this machine, without torch or Ray."""
 
-import os
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -13,11 +12,9 @@ from bridgezone.envs.protocol import Role
 from bridgezone.errors import InputError, suggestion
 from bridgezone.models.blueprint import Blueprint
 from bridgezone.platform.config import Experiment
-from bridgezone.platform.ray_start import has_cluster
+from bridgezone.platform.ray_start import has_cluster, usable_cpus
 
 USV_AUV = "bridgezone/usv_auv_v0"
-GAMES = ("classic/", "atari/")
-"""PettingZoo's families of mostly competitive envs, which do not say who is on whose side."""
 
 
 @dataclass(frozen=True)
@@ -33,12 +30,6 @@ def make_plan(experiment: Experiment) -> Plan:
     env = experiment.env.model_copy(update={"id": registry.resolve_id(experiment.env.id)})
     experiment = experiment.model_copy(update={"env": env})
     roles = roles_of(experiment)
-    zone = experiment.sharing
-    if env.id.startswith(GAMES) and zone.share != "none" and zone.teams is None:
-        raise InputError(
-            f"The players of {env.id} would read what their opponents see. "
-            "Set zone.share=none, or say who may share with zone.teams."
-        )
     if isinstance(experiment.algorithm, ScriptedConfig):
         if env.id != USV_AUV or env.wrappers:
             raise InputError(f"algorithm.name=scripted pilots only {USV_AUV}, without wrappers.")
@@ -46,7 +37,7 @@ def make_plan(experiment: Experiment) -> Plan:
         _check_actions(experiment.algorithm, roles)
         _check_role_names(experiment, roles)
         if not has_cluster():
-            check_cpus(experiment, os.cpu_count() or 1)
+            _check_cpus(experiment)
     return Plan(experiment, roles, registry.backend(env, experiment.sharing))
 
 
@@ -69,13 +60,13 @@ def blueprint_of(experiment: Experiment, roles: tuple[Role, ...]) -> Blueprint:
     )
 
 
-def check_cpus(experiment: Experiment, available: float) -> None:
+def _check_cpus(experiment: Experiment) -> None:
     """Tune would leave a trial that cannot fit waiting for ever."""
-    runners = experiment.rollout.runners
+    runners, available = experiment.rollout.runners, usable_cpus()
     if 1 + runners > available:
         raise InputError(
             f"A seed needs {1 + runners} CPUs (1 to learn + {runners} for rollout.runners), and "
-            f"this machine has {available:g}. Lower rollout.runners."
+            f"this machine has {available}. Lower rollout.runners."
         )
 
 

@@ -111,12 +111,11 @@ def load_policy(path: str | Path, seed: int | None = None) -> Policy:
     seed = min(entries) if seed is None else seed
     if seed not in entries:
         raise InputError(f"{run.path} has no seed {seed}. It has: {', '.join(map(str, entries))}.")
-    experiment = load_experiment(run.config)
-    if experiment.algorithm.name != "scripted" and not run.seed(seed).policy.exists():
+    if entries[seed]["status"] != "done":
         raise InputError(
             f"Seed {seed} has no final policy: its status is {entries[seed]['status']}."
         )
-    return Policy(run, experiment, seed)
+    return Policy(run, load_experiment(run.config), seed)
 
 
 def _load_team(run: Run, experiment: Experiment, roles: tuple[Role, ...], seed: int) -> Actor:

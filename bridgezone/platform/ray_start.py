@@ -31,6 +31,13 @@ def has_cluster() -> bool:
     )
 
 
+def usable_cpus() -> int:
+    """Within a container's quota and a scheduler's allotment."""
+    from joblib import cpu_count
+
+    return cpu_count()
+
+
 def can_start_here() -> bool:
     """False when Ray was imported for the network: it reads that choice once, on import."""
     if has_cluster() or "ray" not in sys.modules:
@@ -94,7 +101,7 @@ def _start_local(cpus: int | None) -> None:
     with environment({"HOME": str(home), "RAY_USAGE_STATS_ENABLED": "0"}):
         ray.init(
             address="local",
-            num_cpus=cpus,
+            num_cpus=cpus or usable_cpus(),
             include_dashboard=False,
             logging_level=logging.ERROR,
             log_to_driver=False,

@@ -34,9 +34,9 @@ def print_results(seeds: Mapping[str, Mapping[str, Any]]) -> None:
         f"Mean and standard deviation over {len(evaluations)} of {len(seeds)} seeds, "
         f"{evaluations[0]['episodes']:,} greedy episodes each:"
     )
-    for name, first in evaluations[0].items():
-        if isinstance(first, float):
-            values = [evaluation[name] for evaluation in evaluations if name in evaluation]
+    for name in evaluations[0]:
+        values = [evaluation.get(name, "") for evaluation in evaluations]
+        if all(isinstance(value, float) for value in values):
             spread = f" ± {statistics.stdev(values):.2f}" if len(values) > 1 else ""
             out.print(f"  {name:<20} {statistics.fmean(values):.2f}{spread}")
     out.print("return is an episode's undiscounted sum of rewards, averaged over agents.")

@@ -20,7 +20,7 @@ from bridgezone.storage.run_folder import Run, require_empty
 Seeds = int | Sequence[int]
 
 MOST_SEEDS = 1000
-CHANGEABLE = ("steps", "evaluate_every", "checkpoint_every")
+CHANGEABLE = ("steps", "evaluate_every", "checkpoint_every", "evaluation.max_steps")
 
 
 class SeedsFailed(RuntimeError):
@@ -81,7 +81,7 @@ def resume(
 ) -> Run:
     """Continues a run's unfinished seeds from their last checkpoints, and adds any new `seeds`.
 
-    `overrides` may raise `steps`, and change `evaluate_every` and `checkpoint_every`.
+    `overrides` may raise `steps`, and change the other keys in `CHANGEABLE`.
     """
     run = Run.open(path)
     experiment = run_experiment(run, overrides, CHANGEABLE)
@@ -90,12 +90,21 @@ def resume(
         if overrides and experiment.steps < load_experiment(run.config).steps:
             raise InputError("resume can raise steps, but not lower them.")
         wanted = {*entries, *([] if seeds is None else _listed(seeds))}
+        finished = {
+            seed
+            for seed, entry in entries.items()
+            if entry["status"] == "done" and entry["env_steps"] >= experiment.steps
+        }
+        for seed in wanted - finished:
+            if run.seed(seed).policy.exists() and not run.seed(seed).checkpoints.steps():
+                raise InputError(
+                    f"Seed {seed} cannot go on: its checkpoints were deleted, and starting it "
+                    "again would overwrite its results."
+                )
         make_plan(experiment)
         write_bytes(run.config, dump_experiment(experiment).encode())
-        for seed in wanted:
-            entry = entries.get(seed, {})
-            if entry.get("status") != "done" or entry["env_steps"] < experiment.steps:
-                _rewind(run, seed)
+        for seed in wanted - finished:
+            _rewind(run, seed)
         return _train_pending(run, experiment, quiet)
 
 

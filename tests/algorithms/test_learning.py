@@ -109,9 +109,38 @@ def test_an_illegal_action_has_no_say_in_the_target(build_algorithm, name):
     assert learner.loss(batch, "left").item() == before
 
 
-def test_a_nan_reward_names_its_agent(build_algorithm):
-    with pytest.raises(InputError, match="right_1"):
-        build_algorithm(experiment("PaysNan", "ppo")).train()
+@pytest.mark.parametrize(
+    ("task", "message"),
+    [("PaysNan", "right_1 a reward .* step 1 "), ("ShowsNan", "right_0 an observation .* step 3 ")],
+)
+def test_nan_is_refused_with_its_agent_and_step(build_algorithm, task, message):
+    algorithm = build_algorithm(experiment(task, "ppo"))
+    with pytest.raises(InputError, match=message):
+        algorithm.train()
+    with pytest.raises(InputError, match=message):
+        algorithm.play(0, 3)
+
+
+def test_an_infinite_metric_is_null(build_algorithm):
+    assert build_algorithm(experiment("NeverArrives", "ppo")).play(0, 3)["time"] is None
+
+
+def test_a_run_shorter_than_its_warmup_still_learns(build_algorithm):
+    algorithm = build_algorithm(experiment("NameYourOwn", "dqn"), {"algorithm.warmup": 10**6})
+    assert final_return(algorithm) > 0.9 * BEST
+
+
+def test_long_waits_between_decisions_do_not_flush_the_replay(build_algorithm):
+    config = experiment("SeldomActs", "dqn", length=100, steps=10_000)
+    algorithm = build_algorithm(config, {"algorithm.buffer": 400, "algorithm.update_every": 500})
+    assert (
+        train_to_the_end(algorithm).on_learner(lambda learner: len(learner.replay)) == 10_000 / 50
+    )
+
+
+def test_ppo_takes_rounds_in_which_no_transition_ends(build_algorithm):
+    algorithm = build_algorithm(experiment("SeldomActs", "ppo", length=100, steps=2_000))
+    assert train_to_the_end(algorithm).env_steps == 2_000
 
 
 def test_a_replay_buffer_that_cannot_fit_is_refused_with_its_size(build_algorithm):

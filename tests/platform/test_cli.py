@@ -37,6 +37,8 @@ def command(*arguments, cwd, **variables):
         ("train spread model.hidden_by_role.agnt=[8]", "Did you mean agent?"),
         ("train spread rollout.envs=9999 rollout.runners=9999", "10000 CPUs (1 to learn + 9999"),
         ("train speaker_listener env.id=classic/tictactoe_v3", "would read what their opponents"),
+        ("train speaker_listener env.id=pettingzoo.classic.rps_v2:env", "their opponents"),
+        ("train speaker_listener algorithm.update_every=1e9", "nothing would be learned"),
         ("train spread --seeds 0", "1 to 1,000 seeds"),
         ("train spread --seed 3 --seed 3", "given 2 times"),
         ("train spread --seed -1", "whole number"),
@@ -112,11 +114,26 @@ def test_train_then_evaluate_in_the_users_home(tmp_path):
     assert "| ray\n" not in evaluated.stderr.replace("  ", "")
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_a_stopped_run_says_how_to_go_on_and_leaves_no_process(tmp_path, stop):
+# As if Ray had been imported for the network, so that training moves to a child process.
+THROUGH_A_CHILD = """
+from bridgezone.platform import cli, ray_start
+ray_start.can_start_here = lambda: False
+cli.main()
+"""
+
+
+@pytest.mark.parametrize(
+    ("program", "stop"),
+    [
+        ([PROGRAM], signal.SIGINT),
+        ([PROGRAM], signal.SIGTERM),
+        ([sys.executable, "-c", THROUGH_A_CHILD], signal.SIGTERM),
+    ],
+)
+def test_a_stopped_run_says_how_to_go_on_and_leaves_no_process(tmp_path, program, stop):
     arguments = ["train", "bench_dqn", "steps=1e7", "checkpoint_every=500", "--out", "run"]
     process = subprocess.Popen(
-        [PROGRAM, *arguments], cwd=tmp_path, stderr=subprocess.PIPE, text=True
+        [*program, *arguments], cwd=tmp_path, stderr=subprocess.PIPE, text=True
     )
     try:
         deadline = time.monotonic() + 180

@@ -74,3 +74,17 @@ def test_after_a_plain_import_of_ray_training_moves_to_a_child_process(tmp_path)
         print(run.seeds[0]["status"], run.path.parent.name)
     """
     assert run_fresh(script, tmp_path) == ["done", "runs"]
+
+
+def test_building_an_algorithm_never_starts_ray(tmp_path):
+    script = """
+        import ray
+        from bridgezone.algorithms.on_policy import OnPolicy
+
+        ray.init = lambda **options: print("started")
+        try:
+            OnPolicy()
+        except RuntimeError as error:
+            print("ray_session" in str(error))
+    """
+    assert run_fresh(script, tmp_path, **{SWITCH: "0"}) == ["True"]

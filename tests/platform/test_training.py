@@ -217,6 +217,14 @@ def test_misuse_is_refused_and_changes_nothing(run, call, message):
     assert contents() == before
 
 
+def test_a_finished_seed_without_checkpoints_is_not_started_again(run, tmp_path):
+    copy = Run(shutil.copytree(run.path, tmp_path / "copy"))
+    shutil.rmtree(copy.seed(1).checkpoints.folder)
+    with pytest.raises(InputError, match="Seed 1 cannot go on"):
+        bridgezone.resume(copy.path, overrides={"steps": 3_000})
+    assert (copy.summary, copy.config.read_text()) == (run.summary, run.config.read_text())
+
+
 def test_a_second_writer_is_refused(run):
     with run.locked(), pytest.raises(InputError, match="Another command"):
         bridgezone.resume(run.path)
