@@ -19,7 +19,7 @@ COLOURS = {"speaker": "tab:orange", "listener": "tab:blue", "graph": "tab:green"
 
 def draw_hypergraph(axes, folder):
     policy = bridgezone.load_policy(folder)
-    team, experiment = policy.actor, policy.experiment
+    team, experiment = policy.team, policy.experiment
     frames = team.features(make_env(experiment.env, experiment.zone, 1).reset([2]))
     nodes = team.features.autoencoder.nodes
     edges, points = team.inputs(frames).edges(nodes), frames["points"][0]

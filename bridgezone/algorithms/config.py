@@ -79,7 +79,7 @@ class OffPolicyConfig(LearningConfig):
 
     buffer: PositiveInt = 200_000
     """Most env steps kept for replay."""
-    batch_size: PositiveInt = 128
+    batch_size: int = Field(default=128, ge=1, le=1_000_000)
     """Env steps in one update, each with all its agents."""
     warmup: NonNegativeInt = 1_000
     """Env steps of random actions before the first update, but at most half of `steps`."""

@@ -54,6 +54,8 @@ class ParallelView(ParallelEnv):
 
     def reset(self, seed: int | None = None, options: dict | None = None) -> tuple[dict, dict]:
         if seed is not None:
+            if seed < 0:
+                raise InputError(f"A reset seed cannot be negative, as {seed} is.")
             self.batched.seed([seed])
         elif not self._started:
             self.batched.seed([int(np.random.default_rng().integers(2**63))])

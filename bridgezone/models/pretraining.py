@@ -29,6 +29,7 @@ from bridgezone.storage.autoencoders import cache_entry, fingerprint
 VERSION = 1
 """Part of the cache key. Raise it with any change that gives other weights from the same data."""
 FIRST_LABEL_WEIGHT, LAST_LABEL_WEIGHT = 0.5, 0.1
+DIVERGED = "Pretraining of the autoencoder diverged. Lower gae.lr."
 
 Progress = Callable[[int, int], None]
 
@@ -114,12 +115,14 @@ def _optimise(
             optimizer.zero_grad()
             _loss(terms, label_weight, config.edge_weight).backward()
             if not torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True).isfinite():
-                raise InputError("Pretraining of the autoencoder diverged. Lower gae.lr.")
+                raise InputError(DIVERGED)
             optimizer.step()
             with torch.no_grad():
                 seen.append(torch.stack(terms))
                 torch._foreach_lerp_(means, parameters, max(1 / len(seen), 0.05))
         trained, tested = Terms(*torch.stack(seen).mean(0)), averaged.measure(held_out_nodes)
+        if not torch.stack(tested).isfinite().all():
+            raise InputError(DIVERGED)
         epochs.append(
             {
                 "label_weight": label_weight,

@@ -1,6 +1,7 @@
 """Every role's network, acting together on a batched env."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -23,9 +24,13 @@ class Team:
     @torch.no_grad()
     def greedy(self, view: View, roles: Sequence[str] | None = None) -> ByRole:
         """Actions in the env's units, for these roles or else for all that the view has."""
-        present = list(view.observations)
-        inputs = Inputs(self.features(view), present, self._device)
-        networks = {role: self.networks[role] for role in roles or present}
+        # A role that this env lacks has no agents.
+        absent = {
+            role: np.zeros((len(view.alive), 0, network.role.channels), np.float32)
+            for role, network in self.networks.items()
+        }
+        inputs = self.inputs(self.features(replace(view, observations=absent | view.observations)))
+        networks = {role: self.networks[role] for role in roles or view.observations}
         return {role: net.for_env(net.greedy(inputs)) for role, net in networks.items()}
 
     @torch.no_grad()

@@ -16,14 +16,14 @@ def describe_plan(experiment: Experiment) -> str:
         space = role.action_space
         size = space.n if isinstance(space, spaces.Discrete) else space.shape[0]
         findings.append(
-            f"Role {role.name} ({', '.join(role.agents)}; team {role.team or 'unknown'}): "
+            f"Role {role.name} ({', '.join(role.agents)}): "
             f"{role.channels} channels, {size} {action_kind(space)} actions"
         )
     if experiment.algorithm.name != "scripted":
         rollout = experiment.rollout
         rounds = -(-experiment.steps // rollout.steps)
         findings += [
-            f"Work: {rounds:,} rounds of {rollout.steps:,} env steps",
+            f"Rounds: {rounds:,}, of {rollout.steps:,} env steps each",
             f"CPUs for each seed: {1 + rollout.runners} (1 to learn + {rollout.runners} runners)",
         ]
     comments = "\n".join(f"# {line}" for line in "\n".join(findings).splitlines())

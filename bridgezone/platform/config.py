@@ -43,7 +43,7 @@ class Experiment(Settings):
     @model_validator(mode="after")
     def _round_fits(self) -> Self:
         size, algorithm = self.rollout.steps, self.algorithm
-        round_of = f"rollout.envs × rollout.length is {size:,} steps"
+        round_of = f"rollout.envs × rollout.length is {size:,}"
         if isinstance(algorithm, OffPolicyConfig) and algorithm.buffer < 2 * size:
             raise ValueError(f"algorithm.buffer must hold two rounds, and {round_of}")
         if isinstance(algorithm, OffPolicyConfig):
@@ -55,6 +55,13 @@ class Experiment(Settings):
                 )
         if isinstance(algorithm, OnPolicyConfig) and algorithm.minibatches > size:
             raise ValueError(f"algorithm.minibatches is {algorithm.minibatches}, but {round_of}")
+        return self
+
+    @model_validator(mode="after")
+    def _episodes_can_be_evaluated(self) -> Self:
+        length = self.env.kwargs.get("max_cycles")
+        if isinstance(length, int) and length > self.evaluation.max_steps:
+            raise ValueError("env.kwargs.max_cycles is above evaluation.max_steps, so raise that")
         return self
 
     def unused(self) -> dict[str, str]:

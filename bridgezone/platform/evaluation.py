@@ -1,6 +1,5 @@
 """Evaluation of a saved run, without Ray."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,8 @@ from bridgezone.platform.config import Experiment
 from bridgezone.platform.layers import Overrides
 from bridgezone.platform.overriding import run_experiment
 from bridgezone.platform.plan import roles_of
-from bridgezone.platform.policy import Policy
+from bridgezone.platform.policy import policy_of
+from bridgezone.platform.seed_lists import Seeds, listed_seeds
 from bridgezone.storage.run_folder import Run
 
 CHANGEABLE = (
@@ -30,7 +30,7 @@ def evaluate(
     path: str | Path,
     *,
     episodes: int | None = None,
-    seeds: Sequence[int] | None = None,
+    seeds: Seeds | None = None,
     overrides: Overrides = (),
 ) -> dict[str, Any]:
     """Plays each seed's final greedy policy on reset seeds from 0. The run is not changed.
@@ -46,11 +46,8 @@ def evaluate(
         evaluation = experiment.evaluation.model_copy(update={"episodes": episodes})
         experiment = experiment.model_copy(update={"evaluation": evaluation})
     known, entries = run.seeds, {}
-    for seed in known if seeds is None else seeds:
-        if seed not in known:
-            raise InputError(
-                f"{run.path} has no seed {seed}. It has: {', '.join(map(str, known))}."
-            )
+    for seed in known if seeds is None else listed_seeds(seeds):
+        run.require_seed(seed)
         entry = {key: value for key, value in known[seed].items() if key != "evaluation"}
         if entry["status"] == "done":
             entry["evaluation"] = evaluate_seed(run, experiment, seed)
@@ -61,9 +58,9 @@ def evaluate(
 
 
 def evaluate_seed(run: Run, experiment: Experiment, seed: int) -> dict[str, Any]:
-    policy = Policy(run, experiment, seed)
+    policy = policy_of(run, experiment, seed)
     policy.check_fits(roles_of(experiment))
     reset_seeds = range(FINAL_EVALUATION, FINAL_EVALUATION + experiment.evaluation.episodes)
     return play(
-        experiment.env, experiment.sharing, policy.actor.greedy, reset_seeds, experiment.evaluation
+        experiment.env, experiment.sharing, policy.act_batched, reset_seeds, experiment.evaluation
     )

@@ -80,7 +80,7 @@ def _fit(run: Run, experiment: Experiment, quiet: bool) -> None:
     from bridgezone.callbacks.saving import SaveSeed
     from bridgezone.callbacks.tensorboard import WriteTensorBoard
 
-    job = job_of(experiment, roles_in(run.description()), run.autoencoder)
+    job = job_of(experiment, roles_in(run), run.autoencoder)
     seeds = [seed for seed, entry in run.seeds.items() if entry["status"] == "pending"]
     algorithm = resolve_name(job.algorithm.algorithm_class)
     config = algorithm.get_default_config().for_job(job).callbacks(SaveSeed)

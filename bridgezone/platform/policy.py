@@ -1,9 +1,10 @@
 """A trained team, loaded from its run folder without Ray and without unpickling anything."""
 
+from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from pettingzoo import AECEnv, ParallelEnv
@@ -12,33 +13,31 @@ from bridgezone.algorithms.config import ScriptedConfig
 from bridgezone.envs.bridging_zone import BridgingZone, pack_view
 from bridgezone.envs.conversion import to_env_action
 from bridgezone.envs.protocol import ByRole, Role, View
+from bridgezone.envs.usv_auv.config import UsvAuvConfig
 from bridgezone.envs.wrappers import apply_wrappers
-from bridgezone.errors import InputError, suggestion
+from bridgezone.errors import InputError
 from bridgezone.platform.config import Experiment
 from bridgezone.platform.loading import load_experiment
-from bridgezone.platform.plan import blueprint_of
 from bridgezone.platform.run_description import describe_role, roles_in
-from bridgezone.storage.checkpoints import read_tree
 from bridgezone.storage.run_folder import Run
 
 
-class Actor(Protocol):
-    def greedy(self, view: View, roles: Sequence[str] | None = None) -> ByRole: ...
-
-
-class Policy:
+class Policy(ABC):
     """Greedy actions for a PettingZoo env. Its team may be larger or smaller than in training."""
 
-    def __init__(self, run: Run, experiment: Experiment, seed: int) -> None:
+    def __init__(self, run: Run, experiment: Experiment) -> None:
         self.experiment = experiment
-        self.roles = roles_in(run.description())
-        self.actor: Actor
-        if isinstance(experiment.algorithm, ScriptedConfig):
-            self.actor = _Pilot(experiment.env.kwargs, experiment.algorithm.speed)
-        else:
-            self.actor = _load_team(run, experiment, self.roles, seed)
+        self.roles = roles_in(run)
         self._role_of = {agent: role.name for role in self.roles for agent in role.agents}
         self._action_spaces = {a: role.action_space for role in self.roles for a in role.agents}
+
+    @abstractmethod
+    def act_batched(self, view: View) -> ByRole:
+        """Actions for every agent of a batched env."""
+
+    @abstractmethod
+    def _act_role(self, role: str, agents: list[Any], stacked: dict[str, np.ndarray]) -> np.ndarray:
+        """An action for each of these agents, from their stacked Dict observations."""
 
     def wrap(self, env: ParallelEnv | AECEnv) -> Any:
         """`env` in the wrappers that training used, and then in the bridging zone."""
@@ -52,7 +51,7 @@ class Policy:
         self._action_spaces |= {str(a): zoned.action_space(a) for a in zoned.possible_agents}
         return zoned
 
-    def reset(self) -> None:
+    def reset(self) -> None:  # noqa: B027
         """Call this at each episode's start. Today's networks keep no memory to clear."""
 
     def act(self, observations: Mapping[Any, Any]) -> dict[Any, Any]:
@@ -69,7 +68,7 @@ class Policy:
         for role, agents in agents_by_role.items():
             each = [observations[agent] for agent in agents]
             stacked = {key: np.stack([one[key] for one in each]) for key in each[0]}
-            chosen = self.actor.greedy(pack_view(stacked, self.roles, role), [role])[role][:, 0]
+            chosen = self._act_role(role, agents, stacked)
             for agent, action in zip(agents, chosen, strict=True):
                 actions[agent] = to_env_action(self._action_spaces[str(agent)], action)
         return {agent: actions[agent] for agent in observations}
@@ -79,9 +78,7 @@ class Policy:
         trained = {role.name: describe_role(role) for role in self.roles}
         for role in roles:
             if role.name not in trained:
-                raise InputError(
-                    f"The policy has no role {role.name}. {suggestion(role.name, trained)}"
-                )
+                raise InputError(f"The policy has no role {role.name}, only {', '.join(trained)}.")
             for key in ("channels", "actions"):
                 given, known = describe_role(role)[key], trained[role.name][key]
                 if given != known:
@@ -90,11 +87,8 @@ class Policy:
                         f"training ({known})."
                     )
         names = [role.name for role in roles]
-        if self.experiment.sharing.share != "none" and names != list(trained):
-            raise InputError(
-                f"This env's roles are {', '.join(names)}, but the policy reads its zone as "
-                f"{', '.join(trained)}."
-            )
+        if names != [name for name in trained if name in names]:
+            raise InputError(f"The env must list its roles as in training: {', '.join(trained)}.")
 
     def _check_wrapped(self, agent: Any, observation: Any) -> None:
         key = "own" if self.experiment.sharing.share == "none" else "offset"
@@ -104,49 +98,61 @@ class Policy:
             )
 
 
-def load_policy(path: str | Path, seed: int | None = None) -> Policy:
-    """The final policy of one seed of a run: by default, the lowest seed."""
-    run = Run.open(path)
-    entries = run.seeds
-    seed = min(entries) if seed is None else seed
-    if seed not in entries:
-        raise InputError(f"{run.path} has no seed {seed}. It has: {', '.join(map(str, entries))}.")
-    if entries[seed]["status"] != "done":
-        raise InputError(
-            f"Seed {seed} has no final policy: its status is {entries[seed]['status']}."
-        )
-    return Policy(run, load_experiment(run.config), seed)
+class LearnedPolicy(Policy):
+    def __init__(self, run: Run, experiment: Experiment, seed: int) -> None:
+        from bridgezone.platform.saved_team import load_team
+
+        super().__init__(run, experiment)
+        self.team = load_team(run, experiment, self.roles, seed)
+
+    def act_batched(self, view: View) -> ByRole:
+        return self.team.greedy(view)
+
+    def _act_role(self, role: str, agents: list[Any], stacked: dict[str, np.ndarray]) -> np.ndarray:
+        return self.team.greedy(pack_view(stacked, self.roles, role), [role])[role][:, 0]
 
 
-def _load_team(run: Run, experiment: Experiment, roles: tuple[Role, ...], seed: int) -> Actor:
-    import torch
+class PilotPolicy(Policy):
+    """Unlike a learned policy it knows each vehicle's own limits, from the env's settings."""
 
-    from bridgezone.models.features import FrozenFeatures
-    from bridgezone.models.frozen import FrozenAutoencoder
-    from bridgezone.models.isolation import isolated_torch
-    from bridgezone.models.team import Team
+    def __init__(self, run: Run, experiment: Experiment, speed: float) -> None:
+        super().__init__(run, experiment)
+        self.speed = speed
+        self._fly(UsvAuvConfig(**experiment.env.kwargs))
 
-    autoencoder = FrozenAutoencoder.load(run.autoencoder) if experiment.zone.shares_graph else None
-    blueprint, path = blueprint_of(experiment, roles), run.seed(seed).policy
-    weights = read_tree(path)
-    with isolated_torch():
-        networks = {role.name: blueprint.build(role, autoencoder).eval() for role in roles}
-    try:
-        for name, network in networks.items():
-            network.load_state_dict({key: torch.tensor(x) for key, x in weights[name].items()})
-    except (KeyError, RuntimeError):
-        raise InputError(f"{path} does not fit the networks that {run.config} describes.") from None
-    return Team(networks, FrozenFeatures(experiment.zone, autoencoder))
+    def wrap(self, env: ParallelEnv | AECEnv) -> Any:
+        zoned = super().wrap(env)
+        self._fly(zoned.unwrapped.batched.config)
+        return zoned
 
+    def act_batched(self, view: View) -> ByRole:
+        return self.pilot.act(view.observations)
 
-class _Pilot:
-    def __init__(self, kwargs: dict[str, Any], speed: float) -> None:
-        from bridgezone.envs.usv_auv.config import UsvAuvConfig
+    def _fly(self, mission: UsvAuvConfig) -> None:
         from bridgezone.envs.usv_auv.pilot import ScriptedPilot
 
-        self.pilot = ScriptedPilot(UsvAuvConfig(**kwargs), speed)
+        self.pilot = ScriptedPilot(mission, self.speed)
+        self._fleet = {"usv": mission.usv_names, "auv": mission.auv_names}
 
-    def greedy(self, view: View, roles: Sequence[str] | None = None) -> ByRole:
-        return self.pilot.act(
-            {role: view.observations[role] for role in roles or view.observations}
-        )
+    def _act_role(self, role: str, agents: list[Any], stacked: dict[str, np.ndarray]) -> np.ndarray:
+        rows = [self._fleet[role].index(agent) for agent in agents]
+        fleet = np.zeros((1, len(self._fleet[role]), stacked["own"].shape[1]), np.float32)
+        fleet[0, rows] = stacked["own"]
+        return self.pilot.act({role: fleet})[role][0, rows]
+
+
+def policy_of(run: Run, experiment: Experiment, seed: int) -> Policy:
+    if isinstance(experiment.algorithm, ScriptedConfig):
+        return PilotPolicy(run, experiment, experiment.algorithm.speed)
+    if not run.seed(seed).policy.exists():
+        status = run.seeds[seed]["status"]
+        raise InputError(f"Seed {seed} has no final policy. Its status is {status}: try resume.")
+    return LearnedPolicy(run, experiment, seed)
+
+
+def load_policy(path: str | Path, seed: int | None = None) -> Policy:
+    """The policy with which a seed last finished. The default is the run's lowest seed."""
+    run = Run.open(path)
+    seed = min(run.seeds) if seed is None else seed
+    run.require_seed(seed)
+    return policy_of(run, load_experiment(run.config), seed)

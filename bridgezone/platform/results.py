@@ -30,10 +30,20 @@ def print_results(seeds: Mapping[str, Mapping[str, Any]]) -> None:
     evaluations = [entry["evaluation"] for entry in seeds.values() if "evaluation" in entry]
     if not evaluations:
         return
-    out.print(
-        f"Mean and standard deviation over {len(evaluations)} of {len(seeds)} seeds, "
-        f"{evaluations[0]['episodes']:,} greedy episodes each:"
-    )
+    episodes = f"{evaluations[0]['episodes']:,} greedy episodes"
+    if len(seeds) == 1:
+        out.print(f"Means of {episodes}:")
+    else:
+        out.print(
+            f"Mean ± deviation over {len(evaluations)} of {len(seeds)} seeds, {episodes} each:"
+        )
+    if any(len(set(each["return_by_role"].values())) > 1 for each in evaluations):
+        evaluations = [
+            {"return": each["return"]}
+            | {f"return of {role}": value for role, value in each["return_by_role"].items()}
+            | each
+            for each in evaluations
+        ]
     for name in evaluations[0]:
         values = [evaluation.get(name, "") for evaluation in evaluations]
         if all(isinstance(value, float) for value in values):

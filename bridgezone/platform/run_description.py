@@ -9,6 +9,8 @@ from gymnasium import spaces
 
 from bridgezone.envs.protocol import Role
 from bridgezone.platform.plan import Plan
+from bridgezone.storage.files import reading
+from bridgezone.storage.run_folder import Run
 
 PACKAGES = (
     "bridgezone",
@@ -53,17 +55,18 @@ def describe_role(role: Role) -> dict[str, Any]:
     }
 
 
-def roles_in(description: dict[str, Any]) -> tuple[Role, ...]:
-    return tuple(
-        Role(
-            name=role["name"],
-            agents=tuple(role["agents"]),
-            observation_space=spaces.Box(-np.inf, np.inf, (role["channels"],), np.float32),
-            action_space=_action_space(role["actions"]),
-            team=role["team"],
+def roles_in(run: Run) -> tuple[Role, ...]:
+    with reading(run.path / "run.json"):
+        return tuple(
+            Role(
+                name=role["name"],
+                agents=tuple(role["agents"]),
+                observation_space=spaces.Box(-np.inf, np.inf, (role["channels"],), np.float32),
+                action_space=_action_space(role["actions"]),
+                team=role["team"],
+            )
+            for role in run.description()["roles"]
         )
-        for role in description["roles"]
-    )
 
 
 def _action_space(actions: dict[str, Any]) -> spaces.Discrete | spaces.Box:

@@ -1,7 +1,7 @@
 """The consoles. Markup is off, so that users' names and paths stay text."""
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 
 def console(*, stderr: bool = False, quiet: bool = False) -> Console:
@@ -17,7 +17,7 @@ def progress_bars(*, quiet: bool) -> Progress:
         TextColumn("{task.description}"),
         BarColumn(),
         TaskProgressColumn(),
-        TimeElapsedColumn(),
+        TimeRemainingColumn(elapsed_when_finished=True),
         TextColumn("{task.fields[note]}"),
         console=errors,
         disable=not errors.is_terminal,

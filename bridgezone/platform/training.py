@@ -1,8 +1,6 @@
 """Starting and continuing runs."""
 
 import shlex
-from collections import Counter
-from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -14,12 +12,10 @@ from bridgezone.platform.loading import dump_experiment, load_experiment
 from bridgezone.platform.overriding import run_experiment
 from bridgezone.platform.plan import Plan, make_plan
 from bridgezone.platform.run_description import describe
+from bridgezone.platform.seed_lists import Seeds, listed_seeds
 from bridgezone.storage.files import write_bytes
 from bridgezone.storage.run_folder import Run, require_empty
 
-Seeds = int | Sequence[int]
-
-MOST_SEEDS = 1000
 CHANGEABLE = ("steps", "evaluate_every", "checkpoint_every", "evaluation.max_steps")
 
 
@@ -59,7 +55,7 @@ def train(
         InputError: Before anything is written.
         SeedsFailed: After the other seeds have finished.
     """
-    loaded, chosen = load_experiment(experiment, overrides), _listed(seeds)
+    loaded, chosen = load_experiment(experiment, overrides), listed_seeds(seeds)
     run = Run.at(_default_folder(experiment) if out is None else out)
     _require_new(run)
     plan = make_plan(loaded)
@@ -86,24 +82,13 @@ def resume(
     run = Run.open(path)
     experiment = run_experiment(run, overrides, CHANGEABLE)
     with run.locked():
-        entries = run.seeds
         if overrides and experiment.steps < load_experiment(run.config).steps:
             raise InputError("resume can raise steps, but not lower them.")
-        wanted = {*entries, *([] if seeds is None else _listed(seeds))}
-        finished = {
-            seed
-            for seed, entry in entries.items()
-            if entry["status"] == "done" and entry["env_steps"] >= experiment.steps
-        }
-        for seed in wanted - finished:
-            if run.seed(seed).policy.exists() and not run.seed(seed).checkpoints.steps():
-                raise InputError(
-                    f"Seed {seed} cannot go on: its checkpoints were deleted, and starting it "
-                    "again would overwrite its results."
-                )
+        wanted = {*run.seeds, *([] if seeds is None else listed_seeds(seeds))}
+        unfinished = [seed for seed in wanted if _has_work(run, seed, experiment)]
         make_plan(experiment)
         write_bytes(run.config, dump_experiment(experiment).encode())
-        for seed in wanted - finished:
+        for seed in unfinished:
             _rewind(run, seed)
         return _train_pending(run, experiment, quiet)
 
@@ -112,6 +97,21 @@ def _begin(run: Run, plan: Plan, seeds: list[int]) -> None:
     write_bytes(run.config, dump_experiment(plan.experiment).encode())
     run.record({seed: {"status": "pending", "env_steps": 0} for seed in seeds})
     run.describe(describe(plan))
+
+
+def _has_work(run: Run, seed: int, experiment: Experiment) -> bool:
+    entry, folder = run.seeds.get(seed, {}), run.seed(seed)
+    done = entry.get("status") == "done"
+    if experiment.algorithm.name == "scripted":
+        return not done
+    if done and entry["env_steps"] >= experiment.steps and folder.policy.exists():
+        return False
+    if (done or folder.policy.exists()) and not folder.checkpoints.steps():
+        raise InputError(
+            f"Seed {seed} cannot go on: it has no whole checkpoint, and starting it again would "
+            "overwrite its results."
+        )
+    return True
 
 
 def _rewind(run: Run, seed: int) -> None:
@@ -149,19 +149,6 @@ def _record_pilot(run: Run, seeds: list[int]) -> None:
     evaluation = evaluate_seed(run, load_experiment(run.config), seed=0)
     entry = {"status": "done", "env_steps": 0, "steps_per_second": None, "evaluation": evaluation}
     run.record(dict.fromkeys(seeds, entry))
-
-
-def _listed(seeds: Seeds) -> list[int]:
-    count = seeds if isinstance(seeds, int) else len(seeds)
-    if not 1 <= count <= MOST_SEEDS:
-        raise InputError(f"A run has 1 to {MOST_SEEDS:,} seeds, not {count:,}.")
-    listed = list(range(seeds) if isinstance(seeds, int) else seeds)
-    for seed, times in Counter(listed).items():
-        if seed not in range(2**32):
-            raise InputError(f"A seed is a whole number from 0 to 2³² − 1, not {seed!r}.")
-        if times > 1:
-            raise InputError(f"Seed {seed} is given {times} times.")
-    return [int(seed) for seed in listed]
 
 
 def _default_folder(experiment: Source) -> Path:

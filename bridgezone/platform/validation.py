@@ -120,8 +120,16 @@ def _explain(error: ValidationError, root: Entry, at: Key) -> InputError:
     if kind == "missing":
         return entry.error(f"{dotted((*key, fault['loc'][-1]))} is required.")
     if kind == "value_error":
-        reason = str(fault["ctx"]["error"]).rstrip(".")
-        return entry.error(f"{dotted(key)}: {reason}." if key else f"{reason}.")
+        reason = str(fault["ctx"]["error"])
+        # A rule over several keys: of those that it names, blame the one that was set last.
+        named = [
+            child
+            for inner, child in entry.walk(())
+            if not isinstance(child.value, dict) and dotted(inner) in reason
+        ]
+        entry = max(named, key=lambda each: each.layer, default=entry)
+        reason += "" if reason.endswith((".", "?")) else "."
+        return entry.error(f"{dotted(key)}: {reason}" if key else reason)
     if kind == "literal_error" and (valid := re.findall("'(.*?)'", fault["ctx"]["expected"])):
         advice = suggestion(str(given).lower(), valid)
         return entry.error(f"{dotted(key)} cannot be {_shown(given)}. {advice}")

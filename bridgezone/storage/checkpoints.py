@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from safetensors import SafetensorError, safe_open
 
 from bridgezone.storage.files import read_arrays, write_arrays
 
@@ -39,6 +40,14 @@ def _leaves(
             yield (*keys, key), value
 
 
+def _is_whole(path: Path) -> bool:
+    try:
+        with safe_open(path, "np"):
+            return True
+    except SafetensorError:
+        return False
+
+
 class Checkpoints:
     """Files named for their env steps. The newest two are kept."""
 
@@ -46,7 +55,9 @@ class Checkpoints:
         self.folder = folder
 
     def steps(self) -> list[int]:
-        return sorted(int(path.stem) for path in self.folder.glob("[0-9]" * 12 + ".safetensors"))
+        """Of the whole ones. A file that a bad copy or disk has cut short does not count."""
+        files = self.folder.glob("[0-9]" * 12 + ".safetensors")
+        return sorted(int(path.stem) for path in files if _is_whole(path))
 
     def path(self, steps: int) -> Path:
         return self.folder / f"{steps:012d}.safetensors"

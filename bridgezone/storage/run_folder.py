@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from bridgezone.errors import InputError
 from bridgezone.storage.checkpoints import Checkpoints
-from bridgezone.storage.files import read_json, write_bytes, write_json
+from bridgezone.storage.files import read_json, reading, write_bytes, write_json
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,16 @@ class Run:
     @property
     def seeds(self) -> dict[int, dict[str, Any]]:
         """Each seed's entry in the summary."""
-        return {int(seed): entry for seed, entry in self.summary["seeds"].items()}
+        with reading(self.path / "summary.json"):
+            return {
+                int(seed): {"status": entry["status"], "env_steps": entry["env_steps"]} | entry
+                for seed, entry in self.summary["seeds"].items()
+            }
+
+    def require_seed(self, seed: int) -> None:
+        if seed not in self.seeds:
+            known = ", ".join(map(str, self.seeds))
+            raise InputError(f"{self.path} has no seed {seed}. It has: {known}.")
 
     def record(self, entries: Mapping[int, Mapping[str, Any]]) -> None:
         """Replace these seeds' entries in the summary."""

@@ -121,7 +121,8 @@ def test_resume_goes_on_from_a_checkpoint_to_the_same_weights(run, tmp_path):
     broken = Run(shutil.copytree(run.path, tmp_path / "broken"))
     folder = broken.seed(1)
     folder.policy.unlink()
-    folder.checkpoints.path(2_000).unlink()
+    newest = folder.checkpoints.path(2_000)
+    newest.write_bytes(newest.read_bytes()[:-10])
     broken.record({1: {"status": "running", "env_steps": 2_000}})
 
     bridgezone.resume(broken.path, quiet=True)
@@ -150,17 +151,27 @@ def test_a_policy_trained_with_2_auvs_runs_with_6(mission):
     assert play(policy, env, range(2)) == pytest.approx(reported, rel=1e-3)
 
 
+def test_a_policy_runs_without_one_of_its_roles(mission):
+    planned = bridgezone.evaluate(
+        mission.path, overrides=["env.kwargs.usv_control=planned"], seeds=1
+    )
+    assert planned["seeds"]["0"]["evaluation"]["return_by_role"].keys() == {"auv"}
+
+
 def test_the_scripted_pilot_is_evaluated_and_drawn_without_training(tmp_path):
     overrides = {
         "algorithm.name": "scripted",
         "evaluation.episodes": 1,
         "env.kwargs.max_cycles": 200,
+        "env.kwargs.auv.max_speed": [2.2, 1.8],
     }
     run = bridgezone.train("usv_auv", overrides=overrides, out=tmp_path)
     evaluation = run.seeds[0]["evaluation"]
     assert evaluation["visits"] > 5
     policy = bridgezone.load_policy(run.path)
-    env = policy.wrap(usv_auv_v0.parallel_env(render_mode="rgb_array", max_cycles=200))
+    env = policy.wrap(
+        usv_auv_v0.parallel_env(render_mode="rgb_array", **policy.experiment.env.kwargs)
+    )
     assert play(policy, env, [0]) == pytest.approx(evaluation["return"])
     assert env.render().ndim == 3
 
@@ -235,6 +246,12 @@ def test_a_damaged_or_newer_folder_is_named(run, tmp_path):
     copy.seed(0).policy.write_bytes(copy.seed(0).policy.read_bytes()[:1000])
     with pytest.raises(InputError, match=r"policy\.safetensors is damaged"):
         bridgezone.load_policy(copy.path)
+    (copy.path / "run.json").write_text('{"format": 1}')
+    with pytest.raises(InputError, match=r"run\.json is damaged"):
+        bridgezone.evaluate(copy.path)
+    (copy.path / "summary.json").write_text('{"format": 1, "seeds": {"0": 3}}')
+    with pytest.raises(InputError, match=r"summary\.json is damaged"):
+        bridgezone.evaluate(copy.path)
     (copy.path / "run.json").write_text('{"format": 2}')
     with pytest.raises(InputError, match="Upgrade bridgezone"):
         bridgezone.load_policy(copy.path)

@@ -35,11 +35,11 @@ def _visit(auv: Record, node: Record, totals: Record, rules: Record) -> None:
     bits = node.packets * rules.packet_bits
     steps = bits / max(rate * rules.time_step, 1e-300)
     auv.hover_steps = max(math.ceil(min(steps, float(rules.max_cycles))), 1)
+    auv.unread_bits, auv.bits_per_step = bits, rate * rules.time_step
     auv.visited = True
     node.packets = 0
     totals.visits += 1
     totals.sdr += rate / 1e6
-    totals.data_mbit += bits / 1e6
 
 
 @kernel
@@ -64,7 +64,12 @@ def collect(world: World, which: np.ndarray) -> None:
             auv.visited = False
             if not auv.active:
                 continue
-            auv.hover_steps -= auv.hovered
+            if auv.hovered:
+                # Counted as it arrives, since the episode or the vehicle may end first.
+                read = min(auv.unread_bits, auv.bits_per_step)
+                auv.unread_bits -= read
+                totals.data_mbit += read / 1e6
+                auv.hover_steps -= 1
             if episode.step == 0 or (auv.hovered and auv.hover_steps == 0):
                 _retarget(auv, nodes, rules)
             elif not auv.hovered and distance_to_target(auv) <= rules.visit_radius:

@@ -235,6 +235,8 @@ class UsvAuvConfig(Settings):
             ("margin", "nodes.positions", self.nodes.positions and self.auv.launch),
             ("sea.tide_period", "sea.tide_amplitude", self.sea.tide_amplitude == 0),
         ]
+        late = [name for name, step in self.dropout.schedule.items() if step > self.max_cycles]
+        cases += [(f"dropout.schedule.{name}", "max_cycles", True) for name in late]
         return {key: cause for key, cause, applies in cases if applies}
 
     @model_validator(mode="after")

@@ -32,6 +32,8 @@ VEHICLE = np.dtype(
         "x y depth heading_x heading_y "
         # What it knows: its place, that estimate's variance, and the information in its last fix.
         "estimate_x estimate_y variance xx xy yy target_x target_y "
+        # The reading of a node: what is left, and the pace.
+        "unread_bits bits_per_step "
         # What it did in the last step.
         "moved_x moved_y progress power",
         integers="target hover_steps",

@@ -148,7 +148,7 @@ def test_a_visit_empties_the_buffer_then_hovers():
     assert [step.last.positions[0, 0, 0] for step in steps] == approx([52] * 6 + [54])
     assert [step.last.observations["auv"][0, 0, 5] for step in steps] == [1] * 5 + [0] * 2
     metrics = steps[-1].outcome.metrics
-    assert (metrics["visits"], metrics["data_mbit"]) == (1, 1)
+    assert (metrics["visits"], metrics["data_mbit"]) == (1, approx(1, abs=1e-12))
     assert metrics["sdr"] == approx(0.2348, abs=1e-4)
     assert metrics["energy"] == approx((2 * 244.2 + 5 * 105) / 1000, abs=1e-3)
     distances = 6 * 5 + 96 - 5 + 98
@@ -194,3 +194,12 @@ def test_frames_follow_the_episode(fly):
     assert (frames[0].shape, frames[0].dtype) == ((560, 512, 3), np.uint8)
     assert not np.array_equal(*frames)
     assert_equal(twin.render(), frames[1])
+
+
+def test_a_dead_modem_delivers_no_data():
+    env = UsvAuvEnv(1, max_cycles=300, nodes={"source_level": 0})
+    pilot, view = ScriptedPilot(env.config, 1.7), env.reset([0])
+    for _ in range(300):
+        outcome, _, view = env.step(pilot.act(view.observations))
+    assert outcome.metrics["visits"] == 2
+    assert outcome.metrics["data_mbit"] < 1e-6

@@ -1,0 +1,28 @@
+"""A seed's final networks, from its run folder."""
+
+import torch
+
+from bridgezone.envs.protocol import Role
+from bridgezone.errors import InputError
+from bridgezone.models.features import FrozenFeatures
+from bridgezone.models.frozen import FrozenAutoencoder
+from bridgezone.models.isolation import isolated_torch
+from bridgezone.models.team import Team
+from bridgezone.platform.config import Experiment
+from bridgezone.platform.plan import blueprint_of
+from bridgezone.storage.checkpoints import read_tree
+from bridgezone.storage.run_folder import Run
+
+
+def load_team(run: Run, experiment: Experiment, roles: tuple[Role, ...], seed: int) -> Team:
+    autoencoder = FrozenAutoencoder.load(run.autoencoder) if experiment.zone.shares_graph else None
+    blueprint, path = blueprint_of(experiment, roles), run.seed(seed).policy
+    weights = read_tree(path)
+    with isolated_torch():
+        networks = {role.name: blueprint.build(role, autoencoder).eval() for role in roles}
+    try:
+        for name, network in networks.items():
+            network.load_state_dict({key: torch.tensor(x) for key, x in weights[name].items()})
+    except (KeyError, RuntimeError):
+        raise InputError(f"{path} does not fit the networks that {run.config} describes.") from None
+    return Team(networks, FrozenFeatures(experiment.zone, autoencoder))
