@@ -20,7 +20,9 @@ COLOURS = {"speaker": "tab:orange", "listener": "tab:blue", "graph": "tab:green"
 def draw_hypergraph(axes, folder):
     policy = bridgezone.load_policy(folder)
     team, experiment = policy.team, policy.experiment
-    frames = team.features(make_env(experiment.env, experiment.zone, 1).reset([2]))
+    view = make_env(experiment.env, experiment.zone, 20).reset(range(20))
+    # The start in which the two agents are most nearly side by side fits the panel best.
+    frames = team.features(view, np.abs(view.zones.offsets[:, 0, 1]).argmin(keepdims=True))
     nodes = team.features.autoencoder.nodes
     edges, points = team.inputs(frames).edges(nodes), frames["points"][0]
     for pair, (_, is_bridge) in zip(edges.edge_index().T.tolist(), edges.features, strict=True):
@@ -32,7 +34,7 @@ def draw_hypergraph(axes, folder):
     axes.plot([], [], color=COLOURS["graph"], lw=2.5, label="bridge")
     axes.set(title="Two agents' graphs, joined in their zone", xticks=[], yticks=[])
     axes.set_aspect("equal", adjustable="datalim")
-    axes.legend(frameon=False)
+    axes.legend(frameon=False, loc="upper center")
 
 
 def draw_curves(axes, runs):
