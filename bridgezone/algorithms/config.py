@@ -30,6 +30,9 @@ class RolloutConfig(Settings):
     def steps(self) -> int:
         return self.envs * self.length
 
+    def rounds_for(self, steps: int) -> int:
+        return -(-steps // self.steps)
+
     @model_validator(mode="after")
     def _within_limits(self) -> Self:
         if self.runners > self.envs:

@@ -1,6 +1,5 @@
 """What one seed is to do. Runners and learners build all that they need from this."""
 
-import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,7 +24,7 @@ class Job:
 
     @property
     def rounds(self) -> int:
-        return math.ceil(self.steps / self.rollout.steps)
+        return self.rollout.rounds_for(self.steps)
 
     def is_due(self, every: int, rounds_done: int) -> bool:
         """Whether the last round passed a multiple of `every` env steps."""

@@ -35,7 +35,7 @@ class Network(nn.Module, ABC):
         self.encoder = ZoneEncoder(role, blueprint, autoencoder)
         space = role.action_space
         self.discrete = isinstance(space, spaces.Discrete)
-        self.action_size = int(space.n) if isinstance(space, spaces.Discrete) else space.shape[0]
+        self.action_size = spaces.flatdim(space)
         if isinstance(space, spaces.Box):
             bounded = np.isfinite(space.low) & np.isfinite(space.high)
             low, high = np.where(bounded, space.low, -1), np.where(bounded, space.high, 1)

@@ -14,14 +14,13 @@ def describe_plan(experiment: Experiment) -> str:
     findings = [f"Env: {plan.experiment.env.id}, stepped as {BACKENDS[plan.backend]}"]
     for role in plan.roles:
         space = role.action_space
-        size = space.n if isinstance(space, spaces.Discrete) else space.shape[0]
         findings.append(
             f"Role {role.name} ({', '.join(role.agents)}): "
-            f"{role.channels} channels, {size} {action_kind(space)} actions"
+            f"{role.channels} channels, {spaces.flatdim(space)} {action_kind(space)} actions"
         )
     if experiment.algorithm.name != "scripted":
         rollout = experiment.rollout
-        rounds = -(-experiment.steps // rollout.steps)
+        rounds = rollout.rounds_for(experiment.steps)
         findings += [
             f"Rounds: {rounds:,}, of {rollout.steps:,} env steps each",
             f"CPUs for each seed: {1 + rollout.runners} (1 to learn + {rollout.runners} runners)",

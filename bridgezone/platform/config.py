@@ -44,10 +44,11 @@ class Experiment(Settings):
     def _round_fits(self) -> Self:
         size, algorithm = self.rollout.steps, self.algorithm
         round_of = f"rollout.envs × rollout.length is {size:,}"
-        if isinstance(algorithm, OffPolicyConfig) and algorithm.buffer < 2 * size:
-            raise ValueError(f"algorithm.buffer must hold two rounds, and {round_of}")
         if isinstance(algorithm, OffPolicyConfig):
-            learning_steps = -(-self.steps // size) * size - algorithm.warmup_within(self.steps)
+            if algorithm.buffer < 2 * size:
+                raise ValueError(f"algorithm.buffer must hold two rounds, and {round_of}")
+            taken = self.rollout.rounds_for(self.steps) * size
+            learning_steps = taken - algorithm.warmup_within(self.steps)
             if algorithm.update_every > learning_steps:
                 raise ValueError(
                     f"nothing would be learned: algorithm.update_every is more than the "

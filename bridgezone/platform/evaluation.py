@@ -36,7 +36,7 @@ def evaluate(
     """Plays each seed's final greedy policy on reset seeds from 0. The run is not changed.
 
     `overrides` may change the env and the zone's reach. Returns `{"seeds": {"0": entry}}` with
-    entries as in summary.json. A seed that has no policy has its status and no `evaluation`.
+    entries as in summary.json. A seed that is not done has its status and no `evaluation`.
     """
     run = Run.open(path)
     experiment = run_experiment(run, overrides, CHANGEABLE)

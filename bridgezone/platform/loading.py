@@ -5,6 +5,7 @@ from pkgutil import resolve_name
 from typing import Any, get_args
 
 from bridgezone.algorithms.config import AlgorithmSettings
+from bridgezone.envs.ids import USV_AUV
 from bridgezone.errors import suggestion
 from bridgezone.platform.config import Experiment
 from bridgezone.platform.entries import Entry, merge
@@ -15,8 +16,8 @@ from bridgezone.platform.yaml_text import format_yaml
 from bridgezone.settings import Settings
 
 _KWARGS = ("env", "kwargs")
-_USV_AUV = "bridgezone.envs.usv_auv.config:UsvAuvConfig"
-_KWARGS_MODELS = {"bridgezone/usv_auv_v0": _USV_AUV, "bridgezone/usv_auv": _USV_AUV}
+_USV_AUV_CONFIG = "bridgezone.envs.usv_auv.config:UsvAuvConfig"
+_KWARGS_MODELS = dict.fromkeys([USV_AUV, USV_AUV.removesuffix("_v0")], _USV_AUV_CONFIG)
 
 
 def load_experiment(source: Source, overrides: Overrides = ()) -> Experiment:

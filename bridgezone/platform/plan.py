@@ -8,13 +8,12 @@ from gymnasium import spaces
 
 from bridgezone.algorithms.config import FAMILIES, LearningConfig, ScriptedConfig, algorithm_names
 from bridgezone.envs import registry
+from bridgezone.envs.ids import USV_AUV
 from bridgezone.envs.protocol import Role
 from bridgezone.errors import InputError, suggestion
 from bridgezone.models.blueprint import Blueprint
 from bridgezone.platform.config import Experiment
 from bridgezone.platform.ray_start import has_cluster, usable_cpus
-
-USV_AUV = "bridgezone/usv_auv_v0"
 
 
 @dataclass(frozen=True)

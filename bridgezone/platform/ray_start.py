@@ -25,10 +25,8 @@ _KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHO
 def has_cluster() -> bool:
     """Whether the user has connected to a Ray, or named one. It is used as it is."""
     ray = sys.modules.get("ray")
-    return (ray is not None and ray.is_initialized()) or os.environ.get("RAY_ADDRESS", "") not in (
-        "",
-        "local",
-    )
+    named = os.environ.get("RAY_ADDRESS", "") not in ("", "local")
+    return named or (ray is not None and ray.is_initialized())
 
 
 def usable_cpus() -> int:

@@ -3,6 +3,7 @@
 import shlex
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from bridgezone.errors import InputError
 from bridgezone.platform.config import Experiment
@@ -14,7 +15,7 @@ from bridgezone.platform.plan import Plan, make_plan
 from bridgezone.platform.run_description import describe
 from bridgezone.platform.seed_lists import Seeds, listed_seeds
 from bridgezone.storage.files import write_bytes
-from bridgezone.storage.run_folder import Run, require_empty
+from bridgezone.storage.run_folder import Run, SeedFolder, require_empty
 
 CHANGEABLE = ("steps", "evaluate_every", "checkpoint_every", "evaluation.max_steps")
 
@@ -84,12 +85,12 @@ def resume(
     with run.locked():
         if overrides and experiment.steps < load_experiment(run.config).steps:
             raise InputError("resume can raise steps, but not lower them.")
-        wanted = {*run.seeds, *([] if seeds is None else listed_seeds(seeds))}
-        unfinished = [seed for seed in wanted if _has_work(run, seed, experiment)]
+        added = [] if seeds is None else listed_seeds(seeds)
+        entries: dict[int, dict[str, Any]] = {seed: {} for seed in added} | run.seeds
+        unfinished = [s for s, entry in entries.items() if _has_work(run, s, entry, experiment)]
         make_plan(experiment)
         write_bytes(run.config, dump_experiment(experiment).encode())
-        for seed in unfinished:
-            _rewind(run, seed)
+        run.record({seed: _rewind(run.seed(seed)) for seed in unfinished})
         return _train_pending(run, experiment, quiet)
 
 
@@ -99,8 +100,8 @@ def _begin(run: Run, plan: Plan, seeds: list[int]) -> None:
     run.describe(describe(plan))
 
 
-def _has_work(run: Run, seed: int, experiment: Experiment) -> bool:
-    entry, folder = run.seeds.get(seed, {}), run.seed(seed)
+def _has_work(run: Run, seed: int, entry: dict[str, Any], experiment: Experiment) -> bool:
+    folder = run.seed(seed)
     done = entry.get("status") == "done"
     if experiment.algorithm.name == "scripted":
         return not done
@@ -114,20 +115,19 @@ def _has_work(run: Run, seed: int, experiment: Experiment) -> bool:
     return True
 
 
-def _rewind(run: Run, seed: int) -> None:
-    """Forget what happened after the seed's last checkpoint."""
-    folder = run.seed(seed)
+def _rewind(folder: SeedFolder) -> dict[str, Any]:
+    """Forget what happened after the seed's last checkpoint. Returns its new summary entry."""
     env_steps = max(folder.checkpoints.steps(), default=0)
     folder.drop_metrics_after(env_steps)
     folder.error.unlink(missing_ok=True)
-    run.record({seed: {"status": "pending", "env_steps": env_steps}})
+    return {"status": "pending", "env_steps": env_steps}
 
 
 def _train_pending(run: Run, experiment: Experiment, quiet: bool) -> Run:
     pending = [seed for seed, entry in run.seeds.items() if entry["status"] == "pending"]
     try:
         if experiment.algorithm.name == "scripted":
-            _record_pilot(run, pending)
+            _record_pilot(run, experiment, pending)
         elif pending:
             launch(run, quiet=quiet)
     except KeyboardInterrupt:
@@ -142,11 +142,11 @@ def _train_pending(run: Run, experiment: Experiment, quiet: bool) -> Run:
     return run
 
 
-def _record_pilot(run: Run, seeds: list[int]) -> None:
+def _record_pilot(run: Run, experiment: Experiment, seeds: list[int]) -> None:
     """The pilot is not random and all seeds play the same episodes, so one evaluation serves."""
     from bridgezone.platform.evaluation import evaluate_seed
 
-    evaluation = evaluate_seed(run, load_experiment(run.config), seed=0)
+    evaluation = evaluate_seed(run, experiment, seed=0)
     entry = {"status": "done", "env_steps": 0, "steps_per_second": None, "evaluation": evaluation}
     run.record(dict.fromkeys(seeds, entry))
 
