@@ -2,9 +2,22 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from bridgezone.errors import suggestion
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
+
+
+def name_or_code(*names: str) -> AfterValidator:
+    """For a key that takes one of our `names`, or the user's `module:name` or `file.py:name`."""
+
+    def check(value: str) -> str:
+        if value not in names and ":" not in value:
+            raise ValueError(f"there is no {value!r}. {suggestion(value.lower(), names)}")
+        return value
+
+    return AfterValidator(check)
 
 
 class Settings(BaseModel):

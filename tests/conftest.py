@@ -46,7 +46,7 @@ def build_algorithm(local_ray, tmp_path):
         folder = tmp_path / f"autoencoder_{len(built)}"
         if plan.experiment.zone.shares_graph:
             autoencoder_for(plan.experiment, quiet=True).save(folder)
-        job = job_of(plan.experiment, plan.roles, folder)
+        job = job_of(plan.experiment, plan.roles, plan.state_size, folder)
         config = resolve_name(job.algorithm.algorithm_class).get_default_config()
         built.append(config.for_job(job, seed=seed).build_algo())
         return built[-1]

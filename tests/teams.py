@@ -20,4 +20,4 @@ def untrained_team(roles, zone, autoencoder=None, **settings):
     autoencoder = autoencoder if zone.shares_graph else None
     torch.manual_seed(0)
     networks = {role.name: blueprint.build(role, autoencoder) for role in roles}
-    return Team(networks, FrozenFeatures(zone, autoencoder))
+    return Team(networks, FrozenFeatures(blueprint, autoencoder))

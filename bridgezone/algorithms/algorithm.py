@@ -24,6 +24,7 @@ from bridgezone.algorithms.rollout import Rollout, join
 from bridgezone.algorithms.runner import COLLECTOR, ArrayEnvRunner
 from bridgezone.models.features import zone_statistics
 from bridgezone.models.rl_modules import ZoneRLModule, module_spec
+from bridgezone.models.team import GreedyTeam
 
 REPORTS = 50
 ERROR_SAMPLE = 256
@@ -166,7 +167,9 @@ class ArrayAlgorithm(Algorithm):
         runner: Any = self.env_runner
         runner.module.set_state(self.weights())
         job, reset_seeds = self.job, range(first_seed, first_seed + episodes)
-        return play(job.env, job.blueprint.zone, runner.team.greedy, reset_seeds, job.evaluation)
+        return play(
+            job.env, job.blueprint.zone, GreedyTeam(runner.team), reset_seeds, job.evaluation
+        )
 
     def get_arrays(self) -> dict[str, Any]:
         """All that training needs to go on, as nested dicts of arrays."""

@@ -73,6 +73,11 @@ class LearningConfig(Settings):
     reward_transform: Literal["none", "sqrt"] = "none"
     """`sqrt` learns from sign(r)·√|r|, which sharpens a squared distance near its goal."""
 
+    @property
+    def reads_state(self) -> bool:
+        """Whether a critic or mixer would use the env's global state."""
+        return False
+
     def network_options(self) -> dict[str, Any]:
         return {}
 

@@ -1,8 +1,8 @@
 """Returns and metrics of whole episodes, and evaluation on fixed reset seeds."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -16,6 +16,13 @@ Episodes = dict[str, np.ndarray]
 """`return`, `role/ROLE` and `metric/NAME`, each with a value for every episode, or NaN."""
 
 EVALUATION_COPIES = 100
+
+
+class Player(Protocol):
+    def reset(self) -> None:
+        """Every copy begins an episode."""
+
+    def act_batched(self, view: View) -> ByRole: ...
 
 
 class Tally:
@@ -84,7 +91,7 @@ def summarise(batches: Sequence[Episodes]) -> dict[str, Any]:
 def play(
     env_config: EnvConfig,
     zone: ZoneConfig,
-    act: Callable[[View], ByRole],
+    player: Player,
     seeds: range,
     config: EvaluationConfig,
 ) -> dict[str, Any]:
@@ -93,19 +100,20 @@ def play(
     batches: list[Episodes] = []
     with closing(make_env(env_config, zone, copies, evaluation=True)) as env:
         for first in range(0, len(seeds), copies):
-            batches += _first_episodes(env, act, seeds[first : first + copies], config.max_steps)
+            batches += _first_episodes(env, player, seeds[first : first + copies], config.max_steps)
     return {"episodes": len(seeds), **summarise(batches)}
 
 
 def _first_episodes(
-    env: BatchedEnv, act: Callable[[View], ByRole], seeds: range, max_steps: int
+    env: BatchedEnv, player: Player, seeds: range, max_steps: int
 ) -> Iterator[Episodes]:
     """Each copy's first episode only. Counting later ones would favour the short."""
     awaited = np.arange(env.copies) < len(seeds)
     view = env.reset(range(seeds.start, seeds.start + env.copies))
     tally = Tally(env, view)
+    player.reset()
     for _ in range(max_steps):
-        step = env.step(act(view))
+        step = env.step(player.act_batched(view))
         if episodes := tally.add(view, step):
             yield {key: values[awaited[step.outcome.done]] for key, values in episodes.items()}
             awaited &= ~step.outcome.done

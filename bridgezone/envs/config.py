@@ -1,11 +1,11 @@
 """Settings of the env and the bridging zone."""
 
-from typing import Any, Literal
+from typing import Annotated, Any
 
 from pydantic import Field, PositiveFloat
 
 from bridgezone.graphs.config import BridgeConfig
-from bridgezone.settings import Settings
+from bridgezone.settings import Settings, name_or_code
 
 
 class EnvConfig(Settings):
@@ -22,8 +22,9 @@ class EnvConfig(Settings):
 class ZoneConfig(Settings):
     """Who shares what with whom."""
 
-    share: Literal["none", "raw", "graph", "both"] = "graph"
-    """What reaches an agent from its zone: nothing, raw observations, the hypergraph, or both."""
+    share: Annotated[str, name_or_code("none", "raw", "graph", "both", "learned")] = "graph"
+    """What reaches an agent from its zone: `none`, `raw` observations, the `graph`, `both`,
+    `learned` messages, or what your own `file.py:Class` sends."""
     radius: PositiveFloat | None = None
     """Agents this close, in the env's units, are linked. `null` is unlimited."""
     max_size: int = Field(default=8, ge=2, le=64)

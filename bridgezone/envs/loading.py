@@ -1,26 +1,14 @@
-"""Load and call code that a config names, with errors that say what to change."""
+"""Call code that a config names, with errors that say what to change."""
 
 import inspect
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from pkgutil import resolve_name
 from typing import Any
 
 from pydantic import ValidationError
 
 from bridgezone.errors import InputError, suggestion
-
-
-def load(path: str, key: str) -> Callable[..., Any]:
-    """The callable at `package.module:name`. `key` is the setting that names it."""
-    try:
-        found = resolve_name(path)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(f"{key}: cannot load {path!r}: {error}") from error
-    if not callable(found):
-        raise InputError(f"{key}: {path!r} is not a function or a class.")
-    return found
 
 
 def parameter_names(function: Callable[..., Any]) -> list[str]:

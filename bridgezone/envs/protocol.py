@@ -8,12 +8,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 
+from bridgezone.envs.parts import Part
+
 ByRole = dict[str, np.ndarray]
+ActionSpace = spaces.Discrete | spaces.MultiDiscrete | spaces.Box
 
 
 @dataclass(frozen=True)
@@ -24,14 +28,23 @@ class Role:
     agents: tuple[str, ...]
     observation_space: spaces.Box
     """Flat and float32. Its entries are called channels."""
-    action_space: spaces.Discrete | spaces.Box
-    """A Discrete that starts at 0, or a flat Box."""
+    action_space: ActionSpace
+    """A Discrete or flat MultiDiscrete that starts at 0, or a flat Box."""
     team: str | None = "all"
     """Only agents of one team can share a zone. With `None`, the user must name the teams."""
+    parts: tuple[Part, ...] = ()
+    """What the channels stand for, in order. With none, they are all numbers."""
 
     @property
     def channels(self) -> int:
         return self.observation_space.shape[0]
+
+    @property
+    def spans(self) -> list[tuple[Part, slice]]:
+        """Each part, with its channels."""
+        parts = self.parts or (Part("", "numbers", (self.channels,)),)
+        ends = accumulate(part.size for part in parts)
+        return [(part, slice(end - part.size, end)) for part, end in zip(parts, ends, strict=True)]
 
 
 def role_slots(roles: Sequence[Role]) -> dict[str, slice]:
@@ -68,7 +81,10 @@ class View:
     acting: np.ndarray
     """bool [envs, agents]: its action counts in the next step."""
     action_masks: ByRole = field(default_factory=dict)
-    """bool [envs, the role's agents, actions], in every view for the roles that have masks."""
+    """bool [envs, the role's agents, actions], in every view for the roles that have masks.
+
+    A MultiDiscrete's masks are side by side, one for each of its entries.
+    """
     state: np.ndarray | None = None
     """float32 [envs, size]: the global state."""
     positions: np.ndarray | None = None
@@ -122,7 +138,7 @@ class BatchedEnv(ABC):
     def advance(self, actions: ByRole) -> Outcome:
         """Apply int [envs, the role's agents] or float [envs, the role's agents, size] actions.
 
-        Those of agents that are not acting are ignored.
+        A MultiDiscrete's have a last axis too. Those of agents that are not acting are ignored.
         """
 
     @abstractmethod

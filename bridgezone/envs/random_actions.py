@@ -21,7 +21,7 @@ def random_actions(roles: Sequence[Role], view: View, generator: np.random.Gener
         elif (mask := view.action_masks.get(role.name)) is not None:
             actions[role.name] = np.where(mask, generator.random(mask.shape), -1).argmax(-1)
         else:
-            actions[role.name] = generator.integers(int(space.n), size=shape)
+            actions[role.name] = generator.integers(spaces.flatdim(space), size=shape)
     return actions
 
 

@@ -8,12 +8,12 @@ from gymnasium import spaces
 from pettingzoo import AECEnv, ParallelEnv
 
 from bridgezone.envs.conversion import MASK, holds_mask, to_channels
-from bridgezone.envs.loading import load
 from bridgezone.envs.mpe import original
 from bridgezone.envs.protocol import View
 from bridgezone.envs.roles import infer_roles
 from bridgezone.envs.to_parallel import ParallelView
 from bridgezone.errors import InputError
+from bridgezone.user_code import load
 
 Positions = Callable[[Any], Mapping[str, Any]] | str | None
 """A function from a PettingZoo env to `{agent: (x, y)}` or `(x, y, z)`, or its import path."""

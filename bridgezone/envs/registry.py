@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any, Literal
 from bridgezone.envs import ids
 from bridgezone.envs.config import EnvConfig, ZoneConfig
 from bridgezone.envs.ids import known_ids, register, resolve_id
-from bridgezone.envs.loading import blame_arguments, load, parameter_names
+from bridgezone.envs.loading import blame_arguments, parameter_names
 from bridgezone.envs.mpe.config import ReferenceConfig, SpeakerListenerConfig, SpreadConfig
 from bridgezone.envs.wrappers import REWARD_WRAPPERS, apply_wrappers, named_arguments
 from bridgezone.errors import InputError
+from bridgezone.user_code import load
 
 if TYPE_CHECKING:
     from pettingzoo import AECEnv, ParallelEnv
@@ -43,12 +44,18 @@ def backend(config: EnvConfig, zone: ZoneConfig | None = None) -> Literal["batch
 
 
 def make_env(
-    config: EnvConfig, zone: ZoneConfig, copies: int, *, evaluation: bool = False
+    config: EnvConfig,
+    zone: ZoneConfig,
+    copies: int,
+    *,
+    evaluation: bool = False,
+    state: bool = False,
 ) -> BatchedEnv:
     """`copies` of the env, with zones unless `zone.share` is "none".
 
     For `evaluation`, an mpe2 id runs on mpe2 itself, and wrappers that only change rewards are
-    left out, so that returns are the env's own.
+    left out, so that returns are the env's own. With `state`, the views of a PettingZoo env that
+    has a `state()` hold it.
     """
     if copies < 1:
         raise InputError(f"An env needs at least one copy, not {copies}.")
@@ -60,7 +67,7 @@ def make_env(
         mute = {"mute": True} if config.wrappers else {}
         env = _make_batched(id, copies, config.kwargs | mute)
     else:
-        env = _adapt(id, config, zone, copies)
+        env = _adapt(id, config, zone, copies, state)
     if zone.share == "none":
         return env
     from bridgezone.envs.zones import Zoned
@@ -102,14 +109,16 @@ def _make_batched(id: str, copies: int, kwargs: dict[str, Any]) -> BatchedEnv:
     return env
 
 
-def _adapt(id: str, config: EnvConfig, zone: ZoneConfig, copies: int) -> BatchedEnv:
+def _adapt(id: str, config: EnvConfig, zone: ZoneConfig, copies: int, state: bool) -> BatchedEnv:
     from bridgezone.envs.from_pettingzoo import FromPettingZoo
     from bridgezone.envs.mpe.original import Direct
 
     make = _bare_maker(id, config.kwargs)
     direct = id.startswith("mpe/") and _only_mutes(config)
     envs = [Direct(make()) if direct else make() for _ in range(copies)]
-    return FromPettingZoo([apply_wrappers(env, config.wrappers) for env in envs], zone.positions)
+    return FromPettingZoo(
+        [apply_wrappers(env, config.wrappers) for env in envs], zone.positions, state
+    )
 
 
 def _bare_maker(id: str, kwargs: dict[str, Any]) -> Callable[[], ParallelEnv | AECEnv]:

@@ -6,13 +6,20 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from bridgezone.envs.loading import blame_arguments, load, parameter_names
+from bridgezone.envs.loading import blame_arguments, parameter_names
 from bridgezone.errors import InputError, suggestion
+from bridgezone.user_code import load
 
 if TYPE_CHECKING:
     from pettingzoo import AECEnv, ParallelEnv
 
 Entry = str | Mapping[str, Mapping[str, Any]]
+
+OURS = {
+    "mute": "bridgezone.envs.mpe.original:mute",
+    "goal_as_text": "bridgezone.envs.mpe.goal_formats:GoalAsText",
+    "goal_as_picture": "bridgezone.envs.mpe.goal_formats:GoalAsPicture",
+}
 
 REWARD_WRAPPERS = ("clip_reward_v0", "reward_lambda_v0", "ClipRewardV1", "ClipRewardParallelV1")
 """They change nothing but rewards."""
@@ -37,8 +44,7 @@ def apply_wrappers(env: ParallelEnv | AECEnv, wrappers: Sequence[Entry]) -> Para
 
 
 def _find(name: str) -> Callable[..., Any]:
-    if name == "mute":
-        name = "bridgezone.envs.mpe.original:mute"
+    name = OURS.get(name, name)
     if ":" in name:
         return load(name, "env.wrappers")
     import supersuit
@@ -47,7 +53,7 @@ def _find(name: str) -> Callable[..., Any]:
     stock = {key: getattr(wrappers, key) for key in wrappers.__all__}
     stock |= {key: value for key, value in vars(supersuit).items() if re.search(r"_v\d+$", key)}
     if name not in stock:
-        raise InputError(f"There is no wrapper {name!r}. {suggestion(name, ['mute', *stock])}")
+        raise InputError(f"There is no wrapper {name!r}. {suggestion(name, [*OURS, *stock])}")
     return stock[name]
 
 

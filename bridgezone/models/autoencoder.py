@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from bridgezone.envs.protocol import ByRole
 from bridgezone.graphs.proximity import adjacency
-from bridgezone.models.config import AutoencoderConfig
+from bridgezone.models.autoencoder_config import AutoencoderConfig
 from bridgezone.models.gatv2 import Edges, FusedGATv2
 from bridgezone.models.layout import Layout
 from bridgezone.models.vectorizers import Scaling, Vectorizer

@@ -21,6 +21,8 @@ class Blueprint:
     network_class: str
     """As "module:class"."""
     network_options: dict[str, Any] = field(default_factory=dict)
+    state_size: int = 0
+    """Of the env's global state, if it has one and a critic or mixer reads it."""
 
     @property
     def role_names(self) -> list[str]:

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numba import njit
 
-from bridgezone.envs.config import ZoneConfig
 from bridgezone.envs.protocol import View
 from bridgezone.graphs.bridging import bridge_zones
 from bridgezone.graphs.proximity import adjacency
 
 if TYPE_CHECKING:
+    from bridgezone.models.blueprint import Blueprint
     from bridgezone.models.frozen import FrozenAutoencoder
 
 Frames = dict[str, np.ndarray]
@@ -26,6 +26,8 @@ Frames = dict[str, np.ndarray]
 | `observations/ROLE` | role's agents, channels    | always              |
 | `alive`             | agents                     | always              |
 | `masks/ROLE`        | role's agents, actions     | the env has masks   |
+| `state`             | size                       | a critic reads it   |
+| `memory/ROLE`       | role's agents, width       | the team has a GRU  |
 | `members`           | agents, zone size          | something is shared |
 | `offsets`           | agents, 2                  | something is shared |
 | `latents`           | nodes, latent              | the graph is shared |
@@ -43,8 +45,8 @@ LINK_LENGTH = 1.8
 class FrozenFeatures:
     """Turns views into frames. It is no torch module, so nothing trains, syncs or copies it."""
 
-    def __init__(self, zone: ZoneConfig, autoencoder: FrozenAutoencoder | None) -> None:
-        self.zone = zone
+    def __init__(self, blueprint: Blueprint, autoencoder: FrozenAutoencoder | None) -> None:
+        self.zone, self.reads_state = blueprint.zone, blueprint.state_size > 0
         self.autoencoder = autoencoder
 
     def __call__(self, view: View, copies: np.ndarray | slice = slice(None)) -> Frames:
@@ -54,6 +56,8 @@ class FrozenFeatures:
             legal = masks[copies]
             # An agent that is not asked to move may have no legal action, yet needs a value.
             frames[f"masks/{role}"] = legal | ~legal.any(-1, keepdims=True)
+        if self.reads_state and view.state is not None:
+            frames["state"] = view.state[copies]
         if view.zones is not None:
             frames["members"] = view.zones.members[copies]
             frames["offsets"] = view.zones.offsets[copies]

@@ -9,7 +9,7 @@ import torch
 
 from bridgezone.envs.protocol import ByRole
 from bridgezone.models.autoencoder import GraphAutoencoder
-from bridgezone.models.config import AutoencoderConfig
+from bridgezone.models.autoencoder_config import AutoencoderConfig
 from bridgezone.models.frozen_encoder import FrozenEncoder
 from bridgezone.models.isolation import isolated_torch
 from bridgezone.models.vectorizers import VECTORIZERS, Scaling

@@ -1,6 +1,7 @@
 """A batch of frames, with what the networks derive from it worked out once for all of them."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -42,6 +43,11 @@ class Inputs:
 
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.as_tensor(array, device=self.device)
+
+    @cached_property
+    def alive(self) -> Tensor:
+        """float32 [steps, agents]."""
+        return self.tensor(self.frames["alive"].astype(np.float32))
 
     def observations(self, role: str) -> Tensor:
         return self.tensor(self.frames[f"observations/{role}"])

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from bridgezone.models.autoencoder_config import AutoencoderConfig
 from bridgezone.models.codes import binary_codes, gray_codes
-from bridgezone.models.config import AutoencoderConfig
 
 
 class Layout:

@@ -18,8 +18,8 @@ from torch import Tensor
 from bridgezone.envs.protocol import BatchedEnv, ByRole
 from bridgezone.errors import InputError
 from bridgezone.models.autoencoder import GraphAutoencoder, Terms, batches
+from bridgezone.models.autoencoder_config import AutoencoderConfig
 from bridgezone.models.collection import collect
-from bridgezone.models.config import AutoencoderConfig
 from bridgezone.models.frozen import FrozenAutoencoder
 from bridgezone.models.frozen_encoder import FrozenEncoder
 from bridgezone.models.isolation import isolated_torch

@@ -29,7 +29,7 @@ class ZoneRLModule(TorchRLModule):
         self.blueprint: Blueprint = config["blueprint"]
         role = self.blueprint.roles[self.blueprint.role_names.index(config["role"])]
         self.network = self.blueprint.build(role, config["autoencoder"])
-        self.features = FrozenFeatures(self.blueprint.zone, config["autoencoder"])
+        self.features = FrozenFeatures(self.blueprint, config["autoencoder"])
 
     def _forward(self, batch: dict[str, Any], **kwargs: Any) -> dict[str, Any]:
         observations = {

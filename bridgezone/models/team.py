@@ -22,8 +22,13 @@ class Team:
         return Inputs(frames, list(self.networks), self._device)
 
     @torch.no_grad()
-    def greedy(self, view: View, roles: Sequence[str] | None = None) -> ByRole:
-        """Actions in the env's units, for these roles or else for all that the view has."""
+    def greedy(
+        self, view: View, roles: Sequence[str] | None = None, memory: ByRole | None = None
+    ) -> ByRole:
+        """Actions in the env's units, for these roles or else for all that the view has.
+
+        Networks with a GRU replace their entries in `memory`, which is empty as an episode starts.
+        """
         # A role that this env lacks has no agents.
         absent = {
             role: np.zeros((len(view.alive), 0, network.role.channels), np.float32)
@@ -39,3 +44,17 @@ class Team:
     ) -> dict[str, Choice]:
         inputs = self.inputs(frames)
         return {role: net.explore(inputs, amount, generator) for role, net in self.networks.items()}
+
+
+class GreedyTeam:
+    """Plays one episode in each copy of a batched env."""
+
+    def __init__(self, team: Team) -> None:
+        self.team = team
+        self.memory: ByRole = {}
+
+    def reset(self) -> None:
+        self.memory = {}
+
+    def act_batched(self, view: View) -> ByRole:
+        return self.team.greedy(view, memory=self.memory)

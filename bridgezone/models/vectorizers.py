@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol, Self
 import numpy as np
 
 from bridgezone.errors import InputError
-from bridgezone.models.config import VectorizerConfig
+from bridgezone.models.autoencoder_config import VectorizerConfig
 from bridgezone.models.language import TextEmbedder
 
 MAX_TEXTS = 50_000

@@ -1,5 +1,7 @@
 """What an agent knows, as one vector: its own observation, and what its zone shares."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -8,6 +10,7 @@ from bridgezone.models.blueprint import Blueprint
 from bridgezone.models.frozen import FrozenAutoencoder
 from bridgezone.models.hypergraph_encoder import HypergraphEncoder
 from bridgezone.models.inputs import Inputs
+from bridgezone.models.observation_encoder import ObservationEncoder
 
 
 class RolePool(nn.Module):
@@ -38,13 +41,15 @@ class RawBranch(nn.Module):
     def __init__(self, role: str, blueprint: Blueprint) -> None:
         super().__init__()
         message = blueprint.model.message
-        self.senders = nn.ModuleList(nn.Linear(each.channels, message) for each in blueprint.roles)
+        self.readers = nn.ModuleList(ObservationEncoder(r, blueprint) for r in blueprint.roles)
+        widths: list[Any] = [reader.width for reader in self.readers]
+        self.senders = nn.ModuleList(nn.Linear(width, message) for width in widths)
         self.pool = RolePool(role, message, len(blueprint.roles), bridged=False)
         self.width = self.pool.width
 
     def forward(self, inputs: Inputs) -> Tensor:
-        pairs = zip(inputs.counts, self.senders, strict=True)
-        sent = torch.cat([sender(inputs.observations(role)) for role, sender in pairs], 1)
+        pairs = zip(self.readers, self.senders, strict=True)
+        sent = torch.cat([sender(reader(inputs)) for reader, sender in pairs], 1)
         return self.pool(sent, inputs)
 
 
@@ -90,7 +95,7 @@ class ZoneEncoder(nn.Module):
         self, role: Role, blueprint: Blueprint, autoencoder: FrozenAutoencoder | None
     ) -> None:
         super().__init__()
-        self.role = role.name
+        self.own = ObservationEncoder(role, blueprint)
         branches: dict[str, RawBranch | GraphBranch | SummedGraphBranch] = {}
         if blueprint.zone.shares_raw:
             branches["raw"] = RawBranch(role.name, blueprint)
@@ -98,11 +103,11 @@ class ZoneEncoder(nn.Module):
             branch = SummedGraphBranch if blueprint.model.graph.pooling == "sum" else GraphBranch
             branches["graph"] = branch(role.name, blueprint, autoencoder)
         self.branches = nn.ModuleDict(branches)
-        self.width = role.channels + sum(branch.width for branch in branches.values())
+        self.width = self.own.width + sum(branch.width for branch in branches.values())
 
     def forward(self, inputs: Inputs) -> Tensor:
         """[steps, the role's agents, width]."""
-        own = inputs.observations(self.role)
+        own = self.own(inputs)
         if not self.branches:
             return own
         return torch.cat([own, *(branch(inputs) for branch in self.branches.values())], -1)

@@ -12,7 +12,8 @@ from bridgezone.algorithms.config import (
     RolloutConfig,
 )
 from bridgezone.envs.config import EnvConfig, ZoneConfig
-from bridgezone.models.config import AutoencoderConfig, ModelConfig
+from bridgezone.models.autoencoder_config import AutoencoderConfig
+from bridgezone.models.config import ModelConfig
 from bridgezone.settings import Settings
 
 

@@ -61,6 +61,4 @@ def evaluate_seed(run: Run, experiment: Experiment, seed: int) -> dict[str, Any]
     policy = policy_of(run, experiment, seed)
     policy.check_fits(roles_of(experiment))
     reset_seeds = range(FINAL_EVALUATION, FINAL_EVALUATION + experiment.evaluation.episodes)
-    return play(
-        experiment.env, experiment.sharing, policy.act_batched, reset_seeds, experiment.evaluation
-    )
+    return play(experiment.env, experiment.sharing, policy, reset_seeds, experiment.evaluation)

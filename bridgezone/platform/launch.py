@@ -21,7 +21,7 @@ from bridgezone.platform.interrupts import (
 )
 from bridgezone.platform.loading import load_experiment
 from bridgezone.platform.plan import blueprint_of
-from bridgezone.platform.run_description import roles_in
+from bridgezone.platform.run_description import roles_in, state_size_in
 from bridgezone.platform.terminal import progress_bars
 from bridgezone.storage.run_folder import Run
 
@@ -54,14 +54,16 @@ def launch(run: Run, *, quiet: bool) -> None:
         _fit(run, load_experiment(run.config), quiet)
 
 
-def job_of(experiment: Experiment, roles: tuple[Role, ...], autoencoder: Path) -> "Job":
+def job_of(
+    experiment: Experiment, roles: tuple[Role, ...], state_size: int, autoencoder: Path
+) -> "Job":
     from bridgezone.algorithms.job import Job
 
     assert isinstance(experiment.algorithm, LearningConfig)
     interval = -(-experiment.steps // DEFAULT_INTERVALS)
     return Job(
         env=experiment.env,
-        blueprint=blueprint_of(experiment, roles),
+        blueprint=blueprint_of(experiment, roles, state_size),
         autoencoder=autoencoder if experiment.zone.shares_graph else None,
         algorithm=experiment.algorithm,
         rollout=experiment.rollout,
@@ -80,7 +82,7 @@ def _fit(run: Run, experiment: Experiment, quiet: bool) -> None:
     from bridgezone.callbacks.saving import SaveSeed
     from bridgezone.callbacks.tensorboard import WriteTensorBoard
 
-    job = job_of(experiment, roles_in(run), run.autoencoder)
+    job = job_of(experiment, roles_in(run), state_size_in(run), run.autoencoder)
     seeds = [seed for seed, entry in run.seeds.items() if entry["status"] == "pending"]
     algorithm = resolve_name(job.algorithm.algorithm_class)
     config = algorithm.get_default_config().for_job(job).callbacks(SaveSeed)

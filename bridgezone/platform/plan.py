@@ -9,7 +9,7 @@ from gymnasium import spaces
 from bridgezone.algorithms.config import FAMILIES, LearningConfig, ScriptedConfig, algorithm_names
 from bridgezone.envs import registry
 from bridgezone.envs.ids import USV_AUV
-from bridgezone.envs.protocol import Role
+from bridgezone.envs.protocol import ActionSpace, Role
 from bridgezone.errors import InputError, suggestion
 from bridgezone.models.blueprint import Blueprint
 from bridgezone.platform.config import Experiment
@@ -23,6 +23,8 @@ class Plan:
     roles: tuple[Role, ...]
     backend: str
     """What training steps: a "batched" env, or copies of a "pettingzoo" one."""
+    state_size: int
+    """Of the env's global state. 0 if it has none, or if the algorithm reads none."""
 
 
 def make_plan(experiment: Experiment) -> Plan:
@@ -37,7 +39,17 @@ def make_plan(experiment: Experiment) -> Plan:
         _check_role_names(experiment, roles)
         if not has_cluster():
             _check_cpus(experiment)
-    return Plan(experiment, roles, registry.backend(env, experiment.sharing))
+    return Plan(
+        experiment, roles, registry.backend(env, experiment.sharing), _state_size(experiment)
+    )
+
+
+def _state_size(experiment: Experiment) -> int:
+    if not (isinstance(experiment.algorithm, LearningConfig) and experiment.algorithm.reads_state):
+        return 0
+    with closing(registry.make_env(experiment.env, experiment.sharing, 1, state=True)) as env:
+        state = env.reset([0]).state
+    return 0 if state is None else state.shape[1]
 
 
 def roles_of(experiment: Experiment) -> tuple[Role, ...]:
@@ -47,7 +59,7 @@ def roles_of(experiment: Experiment) -> tuple[Role, ...]:
         return env.roles
 
 
-def blueprint_of(experiment: Experiment, roles: tuple[Role, ...]) -> Blueprint:
+def blueprint_of(experiment: Experiment, roles: tuple[Role, ...], state_size: int) -> Blueprint:
     algorithm = experiment.algorithm
     assert isinstance(algorithm, LearningConfig)
     return Blueprint(
@@ -56,6 +68,7 @@ def blueprint_of(experiment: Experiment, roles: tuple[Role, ...]) -> Blueprint:
         experiment.model,
         algorithm.network_class,
         algorithm.network_options(),
+        state_size,
     )
 
 
@@ -69,9 +82,11 @@ def _check_cpus(experiment: Experiment) -> None:
         )
 
 
-def action_kind(space: spaces.Discrete | spaces.Box) -> str:
+def action_kind(space: ActionSpace) -> str:
     if isinstance(space, spaces.Discrete):
         return "discrete"
+    if isinstance(space, spaces.MultiDiscrete):
+        return "multi-discrete"
     bounded = np.isfinite(space.low).all() and np.isfinite(space.high).all()
     return "bounded continuous" if bounded else "unbounded continuous"
 

@@ -52,7 +52,7 @@ class Policy(ABC):
         return zoned
 
     def reset(self) -> None:  # noqa: B027
-        """Call this at each episode's start. Today's networks keep no memory to clear."""
+        """Call this at each episode's start. It clears a GRU's memory."""
 
     def act(self, observations: Mapping[Any, Any]) -> dict[Any, Any]:
         """`{agent: action}`, from the `{agent: observation}` of an env that `wrap` returned."""
@@ -104,12 +104,25 @@ class LearnedPolicy(Policy):
 
         super().__init__(run, experiment)
         self.team = load_team(run, experiment, self.roles, seed)
+        self.reset()
+
+    def reset(self) -> None:
+        self.memory: ByRole = {}
+        """Of `act_batched`. `act` keeps each agent's apart, since they come and go."""
+        self._memory_of: dict[Any, np.ndarray] = {}
 
     def act_batched(self, view: View) -> ByRole:
-        return self.team.greedy(view)
+        return self.team.greedy(view, memory=self.memory)
 
     def _act_role(self, role: str, agents: list[Any], stacked: dict[str, np.ndarray]) -> np.ndarray:
-        return self.team.greedy(pack_view(stacked, self.roles, role), [role])[role][:, 0]
+        view = pack_view(stacked, self.roles, role)
+        memory = {}
+        if known := [self._memory_of[agent] for agent in agents if agent in self._memory_of]:
+            blank = np.zeros_like(known[0])
+            memory[role] = np.stack([self._memory_of.get(agent, blank) for agent in agents])
+        actions = self.team.greedy(view, [role], memory)[role][:, 0]
+        self._memory_of.update(zip(agents, memory.get(role, ()), strict=False))
+        return actions
 
 
 class PilotPolicy(Policy):

@@ -10,13 +10,14 @@ from bridgezone.models.isolation import isolated_torch
 from bridgezone.models.team import Team
 from bridgezone.platform.config import Experiment
 from bridgezone.platform.plan import blueprint_of
+from bridgezone.platform.run_description import state_size_in
 from bridgezone.storage.checkpoints import read_tree
 from bridgezone.storage.run_folder import Run
 
 
 def load_team(run: Run, experiment: Experiment, roles: tuple[Role, ...], seed: int) -> Team:
     autoencoder = FrozenAutoencoder.load(run.autoencoder) if experiment.zone.shares_graph else None
-    blueprint, path = blueprint_of(experiment, roles), run.seed(seed).policy
+    blueprint, path = blueprint_of(experiment, roles, state_size_in(run)), run.seed(seed).policy
     weights = read_tree(path)
     with isolated_torch():
         networks = {role.name: blueprint.build(role, autoencoder).eval() for role in roles}
@@ -25,4 +26,4 @@ def load_team(run: Run, experiment: Experiment, roles: tuple[Role, ...], seed: i
             network.load_state_dict({key: torch.tensor(x) for key, x in weights[name].items()})
     except (KeyError, RuntimeError):
         raise InputError(f"{path} does not fit the networks that {run.config} describes.") from None
-    return Team(networks, FrozenFeatures(experiment.zone, autoencoder))
+    return Team(networks, FrozenFeatures(blueprint, autoencoder))

@@ -5,7 +5,7 @@ from gymnasium import spaces
 
 from bridgezone.envs.protocol import BatchedEnv, Outcome, Role, View
 from bridgezone.envs.streams import Streams
-from bridgezone.models.config import AutoencoderConfig
+from bridgezone.models.autoencoder_config import AutoencoderConfig
 
 QUICK = AutoencoderConfig(observations=600, epochs=2)
 

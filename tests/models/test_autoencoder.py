@@ -8,8 +8,8 @@ import torch
 from bridgezone.errors import InputError
 from bridgezone.graphs.proximity import knn_gabriel
 from bridgezone.models.autoencoder import GraphAutoencoder, Nodes, batches
+from bridgezone.models.autoencoder_config import AutoencoderConfig
 from bridgezone.models.codes import gray_codes
-from bridgezone.models.config import AutoencoderConfig
 from bridgezone.models.frozen import FrozenAutoencoder
 from bridgezone.models.frozen_encoder import FrozenEncoder
 from bridgezone.models.pretraining import pretrained

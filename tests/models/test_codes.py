@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from bridgezone.models.autoencoder_config import AutoencoderConfig
 from bridgezone.models.codes import binary_codes, gray_codes
-from bridgezone.models.config import AutoencoderConfig
 from bridgezone.models.layout import Layout
 
 

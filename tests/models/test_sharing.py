@@ -14,7 +14,8 @@ from bridgezone.envs.usv_auv.env import UsvAuvEnv
 from bridgezone.envs.zones import ZoneFormer
 from bridgezone.graphs import bridge, knn_gabriel
 from bridgezone.graphs.config import BridgeConfig
-from bridgezone.models.config import AutoencoderConfig, GraphEncoderConfig, ModelConfig
+from bridgezone.models.autoencoder_config import AutoencoderConfig
+from bridgezone.models.config import GraphEncoderConfig, ModelConfig
 from bridgezone.models.features import zone_statistics
 from bridgezone.models.pretraining import pretrained
 from bridgezone.models.rl_modules import module_spec, team_of

@@ -11,7 +11,7 @@ import torch
 
 from bridgezone.errors import InputError
 from bridgezone.models import language
-from bridgezone.models.config import VectorizerConfig
+from bridgezone.models.autoencoder_config import VectorizerConfig
 from bridgezone.models.frozen import FrozenAutoencoder
 from bridgezone.models.pretraining import pretrained
 from bridgezone.models.vectorizers import Language, Scaling, as_texts, rounded

@@ -1,0 +1,50 @@
+"""Settings of the graph autoencoder and its vectorizers."""
+
+from typing import Literal
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from bridgezone.graphs.config import ProximityConfig
+from bridgezone.models.config import Width
+from bridgezone.settings import Settings
+
+
+class VectorizerConfig(Settings):
+    """How a channel's value becomes a vector."""
+
+    name: Literal["numeric", "language"] = "numeric"
+    """`numeric` standardises the value. `language` writes it as text for a language model."""
+    model: str = "openai-community/gpt2"
+    """A Hugging Face text model, or a folder that holds one."""
+    precision: int = Field(default=2, ge=0, le=6)
+    """Decimal places in the text. Each distinct text is embedded once."""
+
+    def unused(self) -> dict[str, str]:
+        return {"model": "name", "precision": "name"} if self.name == "numeric" else {}
+
+
+class AutoencoderConfig(Settings):
+    """The graph autoencoder (GAE) and its pretraining. It is frozen during RL."""
+
+    vectorizer: VectorizerConfig = VectorizerConfig()
+    graph: ProximityConfig = ProximityConfig()
+    code: Literal["gray", "binary", "none"] = "gray"
+    """How a node's channel is labelled at the encoder's input."""
+    latent: int = Field(default=3, ge=2, le=64)
+    """Latent values of a node: two for its position, and the rest features."""
+    hidden: Width = 64
+    """Width of the encoder's hidden layers."""
+    max_nodes: int = Field(default=32, ge=1, le=64)
+    """Most nodes of one agent. A wider observation has several channels in each node."""
+    observations: int = Field(default=10_000, ge=16, le=10_000_000)
+    """Observations collected, under random actions, to pretrain on."""
+    epochs: PositiveInt = 30
+    """Passes over them."""
+    batch_size: PositiveInt = 128
+    """Observations in one update."""
+    lr: PositiveFloat = 2.5e-3
+    """Adam's first learning rate. It halves when the held-out loss stalls for 5 epochs."""
+    edge_weight: NonNegativeFloat = 1.28e-4
+    """Weight of a graph's total edge length in the loss (λ in Eq. 10)."""
+    seed: NonNegativeInt = 0
+    """Seed of the pretraining. All the seeds of a run share one GAE."""

@@ -1,0 +1,65 @@
+"""train and resume."""
+
+import shlex
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from bridgezone.errors import InputError
+from bridgezone.platform.commands.options import (
+    ExperimentName,
+    Out,
+    Overrides,
+    RunPath,
+    SeedCount,
+    SeedList,
+)
+from bridgezone.platform.terminal import console
+
+if TYPE_CHECKING:
+    from bridgezone.storage.run_folder import Run
+
+
+def train(
+    experiment: ExperimentName,
+    overrides: Overrides = None,
+    seeds: SeedCount = None,
+    seed: SeedList = None,
+    out: Out = None,
+) -> None:
+    """Train seeds in parallel, and evaluate each."""
+    from bridgezone.platform import training
+
+    if seeds is not None and seed:
+        raise InputError("Give --seeds or --seed, not both.")
+    chosen = seed or (1 if seeds is None else seeds)
+    _report(lambda: training.train(experiment, seeds=chosen, overrides=overrides or (), out=out))
+
+
+def resume(run: RunPath, overrides: Overrides = None, seeds: SeedCount = None) -> None:
+    """Continue a run from its checkpoints, or give it more steps or seeds."""
+    from bridgezone.platform import training
+
+    _report(lambda: training.resume(run, seeds=seeds, overrides=overrides or ()))
+
+
+def _report(start: Callable[[], "Run"]) -> None:
+    from bridgezone.platform.results import print_results
+    from bridgezone.platform.training import Interrupted, SeedsFailed
+
+    try:
+        run = start()
+    except (SeedsFailed, Interrupted) as stop:
+        print_results(stop.run.summary["seeds"])
+        console(stderr=True).print(str(stop))
+        raise typer.Exit(130 if isinstance(stop, Interrupted) else 1) from None
+    print_results(run.summary["seeds"])
+    console().print(f"\nRun folder: {run.path}")
+    if any(run.path.glob("*/events.out.tfevents.*")):
+        # Beside our own program, since the virtual environment may not be active.
+        program = Path(sys.executable).with_name("tensorboard")
+        command = [str(program) if program.exists() else program.name, "--logdir", str(run.path)]
+        console().print(f"Curves:     {shlex.join(command)}")
