@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from bridgezone.models.config import GraphEncoderConfig
 from bridgezone.models.frozen import FrozenAutoencoder
-from bridgezone.models.gatv2 import FusedGATv2
+from bridgezone.models.gatv2 import Edges, FusedGATv2
 from bridgezone.models.inputs import Inputs
 
 EDGE_FEATURES = 2
@@ -45,9 +45,8 @@ class HypergraphEncoder(nn.Module):
         """[steps, agents, width]: the sum of each agent's nodes, weighted by channel or plain."""
         x = inputs.tensor(self._node_features(inputs))
         edges = inputs.edges(self.nodes)
-        for depth, layer in enumerate(self.layers):
-            update = layer(x, edges)
-            x = torch.relu(update + self.skips[depth](x) if self.config.residual else update)
+        for depth in range(len(self.layers)):
+            x = self._layer(depth, x, edges)
 
         counts = inputs.counts
         by_role = x.view(inputs.steps, -1, self.width).split(
@@ -58,6 +57,20 @@ class HypergraphEncoder(nn.Module):
             nodes = by_role[index].view(inputs.steps, count, self.nodes[role], self.width)
             pooled.append((nodes * self.node_weights[index] if self.node_weights else nodes).sum(2))
         return torch.cat(pooled, 1)
+
+    @torch.no_grad()
+    def attention(self, inputs: Inputs) -> np.ndarray:
+        """[layers, edges] of `inputs.edges`: the mean over heads. Those into a node sum to 1."""
+        x = inputs.tensor(self._node_features(inputs))
+        edges, weights = inputs.edges(self.nodes), []
+        for depth, layer in enumerate(self.layers):
+            weights.append(layer.attention(x, edges).mean(1))
+            x = self._layer(depth, x, edges)
+        return torch.stack(weights).numpy(force=True)
+
+    def _layer(self, depth: int, x: Tensor, edges: Edges) -> Tensor:
+        update = self.layers[depth](x, edges)
+        return torch.relu(update + self.skips[depth](x) if self.config.residual else update)
 
     def _node_features(self, inputs: Inputs) -> np.ndarray:
         features = inputs.frames["latents"]
