@@ -1,22 +1,32 @@
 """Settings of the env and the bridging zone."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field, PositiveFloat
+from pydantic import Field, PositiveFloat, field_validator
 
 from bridgezone.graphs.config import BridgeConfig
 from bridgezone.settings import Settings, name_or_code
+from bridgezone.user_code.references import anchored, rewritten
 
 
 class EnvConfig(Settings):
     """The task."""
 
     id: str
-    """A PettingZoo id such as `mpe/simple_spread_v4`, or `package.module:factory`."""
+    """A PettingZoo id such as `mpe/simple_spread_v4`, `package.module:factory` or
+    `file.py:factory`."""
     kwargs: dict[str, Any] = {}
     """Arguments for the env."""
     wrappers: list[str | dict[str, dict[str, Any]]] = []
     """Applied in order. Each is a name, or `{name: {argument: value}}`."""
+    files: list[str] = []
+    """More files, folders or patterns for a run to copy with your `file.py`."""
+
+    @field_validator("id", "wrappers")
+    @classmethod
+    def _anchor(cls, value: Any) -> Any:
+        return rewritten(value, lambda text: anchored(text, Path()))
 
 
 class ZoneConfig(Settings):
@@ -32,7 +42,7 @@ class ZoneConfig(Settings):
     teams: list[list[str]] | None = None
     """Lists of roles or agents that may share. `null` takes the env's own teams."""
     positions: str | None = None
-    """`package.module:function` that maps a PettingZoo env to `{agent: (x, y)}`."""
+    """`file.py:function` that maps a PettingZoo env to `{agent: (x, y)}`."""
     bridges: BridgeConfig = BridgeConfig()
 
     @property

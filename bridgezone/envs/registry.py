@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from bridgezone.envs import ids
@@ -12,9 +13,10 @@ from bridgezone.envs.config import EnvConfig, ZoneConfig
 from bridgezone.envs.ids import known_ids, register, resolve_id
 from bridgezone.envs.loading import blame_arguments, parameter_names
 from bridgezone.envs.mpe.config import ReferenceConfig, SpeakerListenerConfig, SpreadConfig
-from bridgezone.envs.wrappers import REWARD_WRAPPERS, apply_wrappers, named_arguments
+from bridgezone.envs.wrappers import OURS, REWARD_WRAPPERS, apply_wrappers, named_arguments
 from bridgezone.errors import InputError
-from bridgezone.user_code import load
+from bridgezone.user_code import load, working_in
+from bridgezone.user_code.references import file_reference
 
 if TYPE_CHECKING:
     from pettingzoo import AECEnv, ParallelEnv
@@ -63,11 +65,17 @@ def make_env(
     if evaluation:
         kept = [e for e in config.wrappers if named_arguments(e)[0] not in REWARD_WRAPPERS]
         config = config.model_copy(update={"wrappers": kept})
-    if backend(config, zone) == "batched" and not (evaluation and id in TWINS):
-        mute = {"mute": True} if config.wrappers else {}
-        env = _make_batched(id, copies, config.kwargs | mute)
-    else:
-        env = _adapt(id, config, zone, copies, state)
+    folder = _working_folder(config, zone.positions)
+    with working_in(folder) if folder else nullcontext():
+        if backend(config, zone) == "batched" and not (evaluation and id in TWINS):
+            mute = {"mute": True} if config.wrappers else {}
+            env = _make_batched(id, copies, config.kwargs | mute)
+        else:
+            env = _adapt(id, config, zone, copies, state)
+    if folder:
+        from bridgezone.envs.in_folder import InFolder
+
+        env = InFolder(env, folder)
     if zone.share == "none":
         return env
     from bridgezone.envs.zones import Zoned
@@ -77,7 +85,15 @@ def make_env(
 
 def make_pettingzoo(config: EnvConfig) -> ParallelEnv | AECEnv:
     """One copy with its wrappers: the parallel form if the env has one, else the turn-based."""
-    return apply_wrappers(_bare_maker(resolve_id(config.id), config.kwargs)(), config.wrappers)
+    folder = _working_folder(config)
+    with working_in(folder) if folder else nullcontext():
+        return apply_wrappers(_bare_maker(resolve_id(config.id), config.kwargs)(), config.wrappers)
+
+
+def _working_folder(config: EnvConfig, positions: str | None = None) -> Path | None:
+    """That of the first of the user's files, if the env is made from any."""
+    names = [config.id, *(named_arguments(entry)[0] for entry in config.wrappers), positions or ""]
+    return next((found.folder for found in map(file_reference, names) if found), None)
 
 
 def _only_mutes(config: EnvConfig) -> bool:
@@ -114,7 +130,7 @@ def _adapt(id: str, config: EnvConfig, zone: ZoneConfig, copies: int, state: boo
     from bridgezone.envs.mpe.original import Direct
 
     make = _bare_maker(id, config.kwargs)
-    direct = id.startswith("mpe/") and _only_mutes(config)
+    direct = id.startswith("mpe/") and all(named_arguments(e)[0] in OURS for e in config.wrappers)
     envs = [Direct(make()) if direct else make() for _ in range(copies)]
     return FromPettingZoo(
         [apply_wrappers(env, config.wrappers) for env in envs], zone.positions, state

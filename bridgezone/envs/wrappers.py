@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from bridgezone.envs.loading import blame_arguments, parameter_names
@@ -44,7 +45,8 @@ def apply_wrappers(env: ParallelEnv | AECEnv, wrappers: Sequence[Entry]) -> Para
 
 
 def _find(name: str) -> Callable[..., Any]:
-    name = OURS.get(name, name)
+    if name in OURS:
+        return resolve_name(OURS[name])
     if ":" in name:
         return load(name, "env.wrappers")
     import supersuit

@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from bridgezone.errors import InputError
@@ -22,6 +23,8 @@ class Entry:
     """For messages: a file and line, or an override as typed."""
     layer: int = 0
     """0 for the first file of an `extends` chain, and highest for the overrides."""
+    folder: Path = Path()
+    """Where a relative path in it starts."""
 
     def children(self) -> dict[Any, "Entry"]:
         if isinstance(self.value, list):

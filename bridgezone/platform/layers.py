@@ -3,6 +3,7 @@
 import os
 import stat
 from collections.abc import Mapping, Sequence
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 from bridgezone.errors import InputError, suggestion
 from bridgezone.platform.entries import Builder, Entry, expand_dots, merge, nest
 from bridgezone.platform.yaml_text import parse_yaml
+from bridgezone.user_code.references import anchored, rewritten
 
 MAX_BYTES = 256 * 1024
 MAX_FILES = 16
@@ -21,12 +23,12 @@ Overrides = Sequence[str] | Mapping[str, Any]
 
 def preset_files() -> dict[str, Path]:
     folder = Path(str(files("bridgezone") / "tune_configs"))
-    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+    return {path.stem: path for path in sorted(folder.rglob("*.yaml"))}
 
 
 def read_layers(source: Source, overrides: Overrides, presets: Mapping[str, Path]) -> list[Entry]:
     """Lowest first, each a mapping with no `extends` left in it."""
-    layers = [*_read_chain(source, presets), _read_overrides(overrides)]
+    layers = [*_read_chain(source, presets), _anchor(_read_overrides(overrides), Path())]
     # What is wrong with the whole, such as a missing key, is the source's fault.
     layers[-1].place = layers[-2].place
     for rank, layer in enumerate(layers):
@@ -38,7 +40,7 @@ def read_layers(source: Source, overrides: Overrides, presets: Mapping[str, Path
 def _read_chain(source: Source, presets: Mapping[str, Path]) -> list[Entry]:
     paths: list[Path] = []
     if isinstance(source, Mapping):
-        chain = [expand_dots(Builder().from_python(source, "the config"))]
+        chain = [_anchor(expand_dots(Builder().from_python(source, "the config")), Path())]
     else:
         paths.append(_locate(os.fspath(source), Path(), presets))
         chain = [_read_file(paths[0])]
@@ -89,7 +91,19 @@ def _read_file(path: Path) -> Entry:
     root = parse_yaml(content, lambda line: f"{path}, line {line}")
     if not isinstance(root.value, dict | None):
         raise root.error("a config is a mapping, with lines such as `key: value`.")
-    return expand_dots(Entry(root.value or {}, str(path)))
+    return _anchor(expand_dots(Entry(root.value or {}, str(path))), path.parent)
+
+
+def _anchor(layer: Entry, folder: Path) -> Entry:
+    """Makes each `file.py:name` that was written in `folder` hold anywhere."""
+    change = partial(anchored, base=folder)
+    for key, entry in list(layer.walk()):
+        entry.folder = folder
+        if isinstance(entry.value, dict):
+            entry.value = {rewritten(name, change, key): x for name, x in entry.value.items()}
+        elif isinstance(entry.value, str):
+            entry.value = rewritten(entry.value, change, key)
+    return layer
 
 
 def _read_overrides(overrides: Overrides) -> Entry:

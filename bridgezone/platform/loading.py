@@ -27,12 +27,21 @@ def load_experiment(source: Source, overrides: Overrides = ()) -> Experiment:
         source: A preset's name, a .yaml, .yml or .json file, or a mapping.
         overrides: Texts such as `algorithm.lr=1e-4`, or a mapping with dotted or nested keys.
     """
+    layers = read_layers(source, overrides, preset_files())
+    for layer in layers:
+        if entry := layer.find(("sweep",)):
+            raise entry.error("this declares a sweep. Run it with `bridgezone sweep`.")
+    return experiment_of(layers)
+
+
+def experiment_of(layers: list[Entry]) -> Experiment:
+    """From ranked layers, lowest first, which this changes."""
     root = Entry({}, "")
-    for layer in read_layers(source, overrides, preset_files()):
+    for layer in layers:
         check_names(Experiment, layer)
         if _env(root) and _env(layer) not in (None, _env(root)):
-            root.remove(_KWARGS)
-            root.remove(("env", "wrappers"))
+            for name in ("kwargs", "wrappers", "roles", "metrics", "files"):
+                root.remove(("env", name))
         if kwargs_model := _kwargs_model(_env(layer) or _env(root)):
             check_names(kwargs_model, layer, _KWARGS)
         root = merge(root, layer)
@@ -66,10 +75,13 @@ def dump_experiment(experiment: Experiment) -> str:
 
 
 def presets() -> dict[str, str]:
-    """Each preset's description, by name."""
+    """Each preset's description, by name. Sweeps are left out."""
     known = preset_files()
     roots = {name: reduce(merge, read_layers(name, (), known)) for name in known}
-    return {name: root.plain().get("description", "") for name, root in roots.items()}
+    plain = {name: root.plain() for name, root in roots.items()}
+    return {
+        name: data.get("description", "") for name, data in plain.items() if "sweep" not in data
+    }
 
 
 def _plain(value: Any) -> Any:

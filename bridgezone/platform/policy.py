@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from pettingzoo import AECEnv, ParallelEnv
 
+from bridgezone import user_code
 from bridgezone.algorithms.config import ScriptedConfig
 from bridgezone.envs.bridging_zone import BridgingZone, pack_view
 from bridgezone.envs.conversion import to_env_action
@@ -17,9 +18,10 @@ from bridgezone.envs.usv_auv.config import UsvAuvConfig
 from bridgezone.envs.wrappers import apply_wrappers
 from bridgezone.errors import InputError
 from bridgezone.platform.config import Experiment
-from bridgezone.platform.loading import load_experiment
+from bridgezone.platform.loading import experiment_dict, load_experiment
 from bridgezone.platform.run_description import describe_role, roles_in
 from bridgezone.storage.run_folder import Run
+from bridgezone.user_code.references import references_in
 
 
 class Policy(ABC):
@@ -163,9 +165,25 @@ def policy_of(run: Run, experiment: Experiment, seed: int) -> Policy:
     return LearnedPolicy(run, experiment, seed)
 
 
-def load_policy(path: str | Path, seed: int | None = None) -> Policy:
-    """The policy with which a seed last finished. The default is the run's lowest seed."""
+def load_policy(path: str | Path, seed: int | None = None, *, trust_code: bool = False) -> Policy:
+    """The policy with which a seed last finished. The default is the run's lowest seed.
+
+    It runs no code that the run names, so a policy that needs the user's own wrapper or class is
+    refused, unless `trust_code` allows it.
+    """
     run = Run.open(path)
     seed = min(run.seeds) if seed is None else seed
     run.require_seed(seed)
-    return policy_of(run, load_experiment(run.config), seed)
+    experiment = load_experiment(run.config)
+    if not trust_code:
+        _refuse_code(experiment)
+    with user_code.allowing(trust_code):
+        return policy_of(run, experiment, seed)
+
+
+def _refuse_code(experiment: Experiment) -> None:
+    data = experiment_dict(experiment)
+    needed = {name: data.get(name) for name in ("zone", "gae", "model")}
+    for key, text in references_in({"env.wrappers": data["env"]["wrappers"], **needed}):
+        if key != "zone.teams":
+            raise user_code.untrusted(text, key)

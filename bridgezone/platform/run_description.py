@@ -12,6 +12,7 @@ from bridgezone.envs.protocol import ActionSpace, Role
 from bridgezone.platform.plan import Plan
 from bridgezone.storage.files import reading
 from bridgezone.storage.run_folder import Run
+from bridgezone.user_code.references import portable
 
 PACKAGES = (
     "bridgezone",
@@ -32,7 +33,7 @@ def describe(plan: Plan) -> dict[str, Any]:
     return {
         "versions": {"python": platform.python_version()} | {p: version(p) for p in PACKAGES},
         "env": {
-            "id": plan.experiment.env.id,
+            "id": portable(plan.experiment.env.id),
             "backend": plan.backend,
             "state_size": plan.state_size,
         },

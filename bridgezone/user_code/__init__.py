@@ -12,13 +12,15 @@ from typing import Any
 
 from bridgezone.errors import InputError, suggestion
 from bridgezone.user_code.importing import import_file
-from bridgezone.user_code.references import FileReference, file_reference
+from bridgezone.user_code.references import FileReference, file_reference, is_reference
 
 _allowed = ContextVar("allowed", default=True)
 
 
 def load(path: str, key: str) -> Callable[..., Any]:
     """The function or class at `path`. `key` is the setting that names it."""
+    if not is_reference(path):
+        raise InputError(f"{key}: write {path!r} as package.module:name or file.py:name.")
     if not _allowed.get() and not re.fullmatch(r"bridgezone(\.\w+)+:\w+", path):
         raise untrusted(path, key)
     reference = file_reference(path)

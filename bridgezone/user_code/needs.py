@@ -65,7 +65,9 @@ def needed_files(
     named = {Path(os.path.normpath(place / name)) for place in places for name in names}
     # A name that the code computes, such as maps/{level}.txt, will be another in a later episode.
     patterns = {(file.parent, file.suffix) for file in read - named if file.parent != folder}
-    alike = (file for place, suffix in patterns for file in place.iterdir() if file.suffix == suffix)
+    alike = (
+        file for place, suffix in patterns for file in place.iterdir() if file.suffix == suffix
+    )
     found = [*read, *named, *(file for file in alike if not file.is_symlink())]
     modules = {file for file in modules if file.is_relative_to(folder)}
     chosen = {folder / reference.file for reference in references}
