@@ -1,0 +1,1 @@
+"""Many configs, compared on the same seeds and episodes."""
