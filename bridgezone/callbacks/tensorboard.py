@@ -1,37 +1,29 @@
-"""In the driver: each seed's scalars for TensorBoard, against env steps."""
+"""TensorBoard's event files. Tune's own logger would write every number in a result."""
 
+import time
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
-from ray.tune import Callback
-from tensorboardX import SummaryWriter
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.record_writer import RecordWriter
 
-from bridgezone.storage.run_folder import Run
 
+class Events:
+    """A new event file. It has no thread and no buffer, so a kill loses nothing that was added."""
 
-class WriteTensorBoard(Callback):
-    """Stands in for Tune's logger, which writes every number in a result."""
+    def __init__(self, folder: Path, *, after: int = 0) -> None:
+        """The folder's points beyond the step `after` are dropped: they will be repeated."""
+        folder.mkdir(parents=True, exist_ok=True)
+        self.path = folder / f"events.out.tfevents.{time.time():.6f}"
+        self._write(file_version="brain.Event:2")
+        self._write(step=after + 1, session_log=SessionLog(status=SessionLog.START))
 
-    def __init__(self, run: Run) -> None:
-        self.run = run
-        self.writers: dict[int, SummaryWriter] = {}
+    def add_scalars(self, scalars: Mapping[str, float], step: int) -> None:
+        values = [Summary.Value(tag=tag, simple_value=value) for tag, value in scalars.items()]
+        self._write(step=step, summary=Summary(value=values))
 
-    def on_trial_start(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
-        seed = trial.config["seed"]
-        # A resumed seed repeats the steps after its checkpoint. Their old points must go.
-        first_new_step = self.run.seeds[seed]["env_steps"] + 1
-        self.writers[seed] = SummaryWriter(str(self.run.seed(seed).path), purge_step=first_new_step)
-
-    def on_trial_result(
-        self, iteration: int, trials: Any, trial: Any, result: dict[str, Any], **info: Any
-    ) -> None:
-        writer = self.writers[trial.config["seed"]]
-        for tag, value in result["scalars"].items():
-            writer.add_scalar(tag, value, result["timesteps_total"])
-        writer.flush()
-
-    def on_trial_complete(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
-        self.writers.pop(trial.config["seed"]).close()
-
-    def on_experiment_end(self, trials: Any, **info: Any) -> None:
-        while self.writers:
-            self.writers.popitem()[1].close()
+    def _write(self, **fields: Any) -> None:
+        with self.path.open("ab") as file:
+            RecordWriter(file).write(Event(wall_time=time.time(), **fields).SerializeToString())

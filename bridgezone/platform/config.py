@@ -1,8 +1,8 @@
 """The experiment: everything that determines a run, apart from its seeds."""
 
-from typing import Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from bridgezone.algorithms.config import (
     AlgorithmSettings,
@@ -14,7 +14,20 @@ from bridgezone.algorithms.config import (
 from bridgezone.envs.config import EnvConfig, ZoneConfig
 from bridgezone.models.autoencoder_config import AutoencoderConfig
 from bridgezone.models.config import ModelConfig
-from bridgezone.settings import Settings
+from bridgezone.settings import Settings, name_or_code
+
+
+class ResourcesConfig(Settings):
+    """What each seed reserves, besides one CPU for each of `rollout.runners`."""
+
+    cpus: PositiveFloat = 1
+    """For the seed's own process."""
+    gpus: float | None = Field(default=None, ge=0, le=1)
+    """The share of a GPU for each learner. `null` spreads the seeds over all the GPUs found."""
+    learners: NonNegativeInt = 0
+    """Extra processes that share each update, one CPU each. With 0, the seed's own learns."""
+    retries: NonNegativeInt = 3
+    """How often a seed goes on from its checkpoint after one of its processes or nodes died."""
 
 
 class Experiment(Settings):
@@ -35,6 +48,11 @@ class Experiment(Settings):
     algorithm: AlgorithmSettings = OnPolicyConfig(name="ppo")
     rollout: RolloutConfig = RolloutConfig()
     evaluation: EvaluationConfig = EvaluationConfig()
+    resources: ResourcesConfig = ResourcesConfig()
+    callbacks: tuple[Annotated[str, name_or_code()], ...] = ()
+    """Your RLlib or Tune callbacks, each as `file.py:Class` or `package.module:Class`."""
+    loggers: dict[Literal["wandb", "mlflow", "comet"], dict[str, Any]] = {}
+    """Tune's loggers by name, each with its arguments, such as `wandb: {project: auv}`."""
 
     @property
     def sharing(self) -> ZoneConfig:
@@ -69,6 +87,7 @@ class Experiment(Settings):
     def unused(self) -> dict[str, str]:
         if self.algorithm.name == "scripted":
             training = ["steps", "evaluate_every", "checkpoint_every", "rollout"]
+            training += ["resources", "callbacks", "loggers"]
             keys = [*training, "evaluation.progress_episodes", "zone", "gae", "model"]
             return dict.fromkeys(keys, "algorithm.name")
         keys = [] if self.zone.shares_graph else ["gae", "model.graph"]

@@ -1,48 +1,56 @@
-"""Trains a run folder's pending seeds as parallel Tune trials."""
+"""Gets Ray going, and trains a run folder's pending seeds on it."""
 
 import logging
 import sys
-import tempfile
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
 
-from bridgezone.algorithms.config import LearningConfig
-from bridgezone.envs.protocol import Role
+from bridgezone.lazy import lazy_exports
 from bridgezone.platform import ray_start
-from bridgezone.platform.config import Experiment
 from bridgezone.platform.interrupts import (
     interrupted_with_parent,
     run_in_child,
     sigterm_as_interrupt,
 )
 from bridgezone.platform.loading import load_experiment
-from bridgezone.platform.plan import blueprint_of
-from bridgezone.platform.run_description import roles_in, state_size_in
-from bridgezone.platform.terminal import progress_bars
 from bridgezone.storage.run_folder import Run
-
-if TYPE_CHECKING:
-    from bridgezone.algorithms.job import Job
-
-DEFAULT_INTERVALS = 5
 
 _TUNE_SETTINGS = {
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    # Evaluation metrics are only in some results.
+    "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
+    # Nothing ever restores Tune's own snapshots.
+    "TUNE_GLOBAL_CHECKPOINT_S": "1000000000",
     # Tune's newer reporter prints even with verbose=0.
     "RAY_AIR_NEW_OUTPUT": "0",
     # The user's relative paths keep their meaning.
     "RAY_CHDIR_TO_TRIAL_DIR": "0",
 }
 
+__getattr__ = lazy_exports(__package__, {"job_of": "jobs:job_of"})
+
 
 def launch(run: Run, *, quiet: bool) -> None:
+    with_ray(f"{__name__}:train_pending", run.location, "quiet" if quiet else "")
+
+
+def train_pending(location: str, quiet: str) -> None:
+    from bridgezone.platform.tuning import run_trials, trial_config
+
+    run = Run.open(location)
+    pending = [seed for seed, entry in run.seeds.items() if entry["status"] == "pending"]
+    trials = [trial_config(run, seed) for seed in pending]
+    run_trials(trials, experiments=[load_experiment(run.config)], quiet=bool(quiet))
+
+
+def with_ray(function: str, *arguments: str) -> None:
+    """Calls `module:function` with Ray running, in a child process if it cannot start here."""
     if not ray_start.can_start_here():
         with sigterm_as_interrupt():
-            run_in_child(__name__, [str(run.path), *(["quiet"] if quiet else [])])
+            run_in_child(__name__, [function, *arguments])
         return
     with (
         _without_log_noise(),
@@ -51,59 +59,7 @@ def launch(run: Run, *, quiet: bool) -> None:
         # After Ray's start, which sets a handler of its own.
         sigterm_as_interrupt(),
     ):
-        _fit(run, load_experiment(run.config), quiet)
-
-
-def job_of(
-    experiment: Experiment, roles: tuple[Role, ...], state_size: int, autoencoder: Path
-) -> "Job":
-    from bridgezone.algorithms.job import Job
-
-    assert isinstance(experiment.algorithm, LearningConfig)
-    interval = -(-experiment.steps // DEFAULT_INTERVALS)
-    return Job(
-        env=experiment.env,
-        blueprint=blueprint_of(experiment, roles, state_size),
-        autoencoder=autoencoder if experiment.zone.shares_graph else None,
-        algorithm=experiment.algorithm,
-        rollout=experiment.rollout,
-        evaluation=experiment.evaluation,
-        steps=experiment.steps,
-        evaluate_every=experiment.evaluate_every or interval,
-        checkpoint_every=experiment.checkpoint_every or interval,
-    )
-
-
-def _fit(run: Run, experiment: Experiment, quiet: bool) -> None:
-    from ray import tune
-
-    from bridgezone.callbacks.progress import ShowProgress
-    from bridgezone.callbacks.recording import RecordSeeds
-    from bridgezone.callbacks.saving import SaveSeed
-    from bridgezone.callbacks.tensorboard import WriteTensorBoard
-
-    job = job_of(experiment, roles_in(run), state_size_in(run), run.autoencoder)
-    seeds = [seed for seed, entry in run.seeds.items() if entry["status"] == "pending"]
-    algorithm = resolve_name(job.algorithm.algorithm_class)
-    config = algorithm.get_default_config().for_job(job).callbacks(SaveSeed)
-    space: dict[str, Any] = config.to_dict() | {
-        "seed": tune.grid_search(seeds),
-        "run_folder": run.path,
-    }
-    # Tune's own files are pickles, and the run folder has all that is needed.
-    with progress_bars(quiet=quiet) as bars, tempfile.TemporaryDirectory() as scratch:
-        callbacks = [
-            WriteTensorBoard(run),
-            RecordSeeds(run),
-            ShowProgress(bars, seeds, job.rounds * job.rollout.steps),
-        ]
-        run_config = tune.RunConfig(
-            storage_path=scratch,
-            verbose=0,
-            callbacks=callbacks,
-            checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
-        )
-        tune.Tuner(algorithm, param_space=space, run_config=run_config).fit()
+        resolve_name(function)(*arguments)
 
 
 @contextmanager
@@ -120,4 +76,4 @@ def _without_log_noise() -> Iterator[None]:
 
 if __name__ == "__main__":
     with interrupted_with_parent():
-        launch(Run.open(sys.argv[1]), quiet="quiet" in sys.argv[2:])
+        with_ray(*sys.argv[1:])

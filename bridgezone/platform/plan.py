@@ -13,7 +13,6 @@ from bridgezone.envs.protocol import ActionSpace, Role
 from bridgezone.errors import InputError, suggestion
 from bridgezone.models.blueprint import Blueprint
 from bridgezone.platform.config import Experiment
-from bridgezone.platform.ray_start import has_cluster, usable_cpus
 
 
 @dataclass(frozen=True)
@@ -37,8 +36,6 @@ def make_plan(experiment: Experiment) -> Plan:
     else:
         _check_actions(experiment.algorithm, roles)
         _check_role_names(experiment, roles)
-        if not has_cluster():
-            _check_cpus(experiment)
     return Plan(
         experiment, roles, registry.backend(env, experiment.sharing), _state_size(experiment)
     )
@@ -70,16 +67,6 @@ def blueprint_of(experiment: Experiment, roles: tuple[Role, ...], state_size: in
         algorithm.network_options(),
         state_size,
     )
-
-
-def _check_cpus(experiment: Experiment) -> None:
-    """Tune would leave a trial that cannot fit waiting for ever."""
-    runners, available = experiment.rollout.runners, usable_cpus()
-    if 1 + runners > available:
-        raise InputError(
-            f"A seed needs {1 + runners} CPUs (1 to learn + {runners} for rollout.runners), and "
-            f"this machine has {available}. Lower rollout.runners."
-        )
 
 
 def action_kind(space: ActionSpace) -> str:

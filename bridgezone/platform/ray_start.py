@@ -12,7 +12,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -27,6 +27,11 @@ def has_cluster() -> bool:
     ray = sys.modules.get("ray")
     named = os.environ.get("RAY_ADDRESS", "") not in ("", "local")
     return named or (ray is not None and ray.is_initialized())
+
+
+def using(address: str | None) -> AbstractContextManager[None]:
+    """Name a cluster, as RAY_ADDRESS does."""
+    return environment({} if address is None else {"RAY_ADDRESS": address})
 
 
 def usable_cpus() -> int:

@@ -13,6 +13,7 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
 from bridgezone.errors import InputError
+from bridgezone.storage import remote
 
 FORMAT = 1
 
@@ -33,6 +34,7 @@ def write_bytes(path: Path, content: bytes) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+    remote.upload(path)
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:

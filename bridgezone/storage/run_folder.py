@@ -2,16 +2,16 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from filelock import FileLock, Timeout
-
 from bridgezone.errors import InputError
+from bridgezone.storage import remote
 from bridgezone.storage.checkpoints import Checkpoints
 from bridgezone.storage.files import read_json, reading, write_bytes, write_json
+from bridgezone.storage.locks import LOCK, locked
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class SeedFolder:
 
     @property
     def checkpoints(self) -> Checkpoints:
-        return Checkpoints(self.path / "checkpoints")
+        return Checkpoints(self.path / remote.CHECKPOINTS)
 
     @property
     def error(self) -> Path:
@@ -55,18 +55,26 @@ class Run:
 
     @classmethod
     def at(cls, path: str | Path) -> Self:
-        return cls(Path(path).expanduser().absolute())
+        return cls(remote.local(path))
 
     @classmethod
     def open(cls, path: str | Path) -> Self:
+        """From a URI, everything but the checkpoints is downloaded."""
         run = cls.at(path)
         if not run.exists():
-            raise InputError(f"{path} is not a run folder: it has no run.json.")
+            raise InputError(f"{run.location} is not a run folder: it has no run.json.")
+        remote.fetch(run.path)
         run.description()
         return run
 
     def exists(self) -> bool:
+        remote.download(self.path / "run.json")
         return (self.path / "run.json").is_file()
+
+    @property
+    def location(self) -> str:
+        """The folder's absolute path, or its URI. `path` is then a mirror on this machine."""
+        return remote.location(self.path)
 
     @property
     def config(self) -> Path:
@@ -102,7 +110,7 @@ class Run:
     def require_seed(self, seed: int) -> None:
         if seed not in self.seeds:
             known = ", ".join(map(str, self.seeds))
-            raise InputError(f"{self.path} has no seed {seed}. It has: {known}.")
+            raise InputError(f"{self.location} has no seed {seed}. It has: {known}.")
 
     def record(self, entries: Mapping[int, Mapping[str, Any]]) -> None:
         """Replace these seeds' entries in the summary."""
@@ -110,26 +118,30 @@ class Run:
         seeds = {str(seed): entry for seed, entry in sorted({**known, **entries}.items())}
         write_json(self.path / "summary.json", {"seeds": seeds})
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Keeps other writers out. The system drops the lock when its holder dies."""
-        lock = FileLock(self.path / LOCK, timeout=0)
-        try:
-            lock.acquire()
-        except Timeout:
-            raise InputError(f"Another command is writing to {self.path}.") from None
-        try:
-            yield
-        finally:
-            lock.release()
+    def locked(self) -> AbstractContextManager[None]:
+        return locked(self.path)
 
 
-LOCK = ".lock"
+UNFINISHED = ".unfinished"
+
+
+@contextmanager
+def creating(folder: Path) -> Iterator[None]:
+    """A folder whose making was cut short has no results, and still counts as empty."""
+    write_bytes(folder / UNFINISHED, b"")
+    yield
+    remote.remove(folder / UNFINISHED)
 
 
 def require_empty(folder: Path) -> None:
     """Refuse a place where writing could overwrite something."""
-    if folder.exists() and (not folder.is_dir() or any(p.name != LOCK for p in folder.iterdir())):
+    if remote.is_mirrored(folder):
+        names = {path.relative_to(folder).parts[0] for path in remote.stored(folder)}
+    else:
+        names = {path.name for path in folder.iterdir()} if folder.is_dir() else set()
+    half_made = UNFINISHED in names and "run.json" not in names
+    if folder.is_file() or (names - {LOCK} and not half_made):
         raise InputError(
-            f"{folder} already exists and is not an empty folder. Choose another --out."
+            f"{remote.location(folder)} already exists and is not an empty folder. Choose another "
+            "--out."
         )

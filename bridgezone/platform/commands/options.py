@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 ExperimentName = Annotated[str, typer.Argument(help="A preset's name, or a YAML or JSON file.")]
-RunPath = Annotated[Path, typer.Argument(help="A run folder.")]
+RunPath = Annotated[str, typer.Argument(help="A run folder, or its s3:// URI.")]
 Overrides = Annotated[
     list[str] | None,
     typer.Argument(metavar="[KEY=VALUE]...", help="Settings, such as algorithm.lr=1e-4."),
@@ -16,4 +16,8 @@ SeedList = Annotated[
     list[int] | None, typer.Option("--seed", metavar="S", help="One seed. May be repeated.")
 ]
 Out = Annotated[Path | None, typer.Option(help="A new or empty folder.")]
+RunOut = Annotated[str | None, typer.Option(help="A new or empty folder, or an s3:// URI.")]
+Address = Annotated[
+    str | None, typer.Option(help="A Ray cluster, as HOST:PORT or auto. Default: RAY_ADDRESS.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]

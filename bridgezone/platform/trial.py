@@ -1,0 +1,80 @@
+"""The Tune trial of one seed, for every algorithm family."""
+
+import gc
+import traceback
+from functools import cache
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from ray import tune
+from ray.exceptions import RayError, RayTaskError
+
+from bridgezone.errors import InputError
+
+if TYPE_CHECKING:
+    from bridgezone.platform.seed_training import SeedTraining
+
+
+class SeedTrial(tune.Trainable):
+    """Its config is `{"run": location, "seed": number}`.
+
+    The driver imports this class, so RLlib and torch are imported only once it runs. A result has
+    `timesteps_total`, `steps_per_second` and the scalars by their tags. The last one also has
+    `final_evaluation`, or `error`.
+    """
+
+    def setup(self, config: dict[str, Any]) -> None:
+        self.training: SeedTraining | None = None
+
+    def reset_config(self, new_config: dict[str, Any]) -> bool:
+        self.cleanup()
+        return True
+
+    def step(self) -> dict[str, Any]:
+        """Tune retries a trial that raises. That helps only if a process died."""
+        try:
+            if self.training is None:
+                reserved: Any = self.trial_resources
+                gpus = max(bundle.get("GPU", 0.0) for bundle in reserved.bundles)
+                self.training = _training_class()(
+                    self.config["run"], self.config["seed"], gpus, self._storage
+                )
+            return self.training.step()
+        except Exception as error:
+            if _is_a_death(error):
+                raise
+            return {"done": True, "error": describe(error), "traceback": traceback.format_exc()}
+
+    def checkpoint_now(self) -> None:
+        if self.training is not None:
+            self.training.checkpoint()
+
+    def cleanup(self) -> None:
+        if self.training is not None:
+            self.training.close()
+            self.training = None
+            # An Algorithm is full of cycles, and its replay would stay beside the next one's.
+            gc.collect()
+
+
+@cache
+def _training_class() -> "type[SeedTraining]":
+    """The collector is kept off the millions of objects that the imports make."""
+    gc.disable()
+    try:
+        return resolve_name("bridgezone.platform.seed_training:SeedTraining")
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def _is_a_death(error: Exception) -> bool:
+    if isinstance(error, RayTaskError):
+        return _is_a_death(error.cause)
+    return isinstance(error, RayError) and not getattr(error, "actor_init_failed", False)
+
+
+def describe(error: BaseException) -> str:
+    if isinstance(error, RayTaskError):
+        return describe(error.cause)
+    return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
