@@ -30,6 +30,8 @@ class RecordSeeds(Callback):
         entry = {"env_steps": result["timesteps_total"], "steps_per_second": speed}
         if "final_evaluation" in result:
             self._update(trial, **entry, status="done", evaluation=result["final_evaluation"])
+        elif "progress" in result:
+            self._update(trial, **entry, status="paused", progress=result["progress"])
         elif result["done"]:
             self._update(trial, **entry, status="stopped")
         elif time.monotonic() > self.updated + SECONDS_BETWEEN_UPDATES:
@@ -49,5 +51,7 @@ class RecordSeeds(Callback):
 
     def _update(self, trial: Any, **changes: Any) -> None:
         run, seed = Run.at(trial.config["run"]), trial.config["seed"]
-        run.record({seed: run.seeds.get(seed, {"env_steps": 0}) | changes})
+        entry = run.seeds.get(seed, {"env_steps": 0})
+        entry.pop("progress", None)
+        run.record({seed: entry | changes})
         self.updated = time.monotonic()

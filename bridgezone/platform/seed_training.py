@@ -32,7 +32,7 @@ class SeedTraining:
         self.folder.drop_metrics_after(self.saved_at)
         self.events = Events(self.folder.path, after=self.saved_at)
 
-    def step(self) -> dict[str, Any]:
+    def step(self, stop_at: int | None) -> dict[str, Any]:
         before = self.algorithm.env_steps
         trained = self.algorithm.train()
         env_steps, scalars = trained["timesteps_total"], trained["scalars"]
@@ -45,6 +45,12 @@ class SeedTraining:
         result = {key: trained[key] for key in ("timesteps_total", "steps_per_second", "done")}
         if trained["done"]:
             result["final_evaluation"] = self._finish()
+        # Only at a report: the other results come by the clock.
+        elif stop_at is not None and env_steps >= stop_at and scalars:
+            self.checkpoint()
+            episodes = self.job.evaluation.progress_episodes
+            progress = self.algorithm.play(seeds.PROGRESS_EVALUATION, episodes)
+            result |= {"done": True, "progress": progress}
         return scalars | result
 
     def checkpoint(self) -> None:

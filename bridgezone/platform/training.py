@@ -58,7 +58,7 @@ def train(
         SeedsFailed: After the other seeds have finished.
     """
     loaded, chosen = load_experiment(experiment, overrides), listed_seeds(seeds)
-    run = Run.at(_default_folder(experiment) if out is None else out)
+    run = Run.at(default_folder(experiment) if out is None else out)
     _require_new(run)
     _require_cpus(loaded)
     new = prepare_run(loaded, quiet=quiet)
@@ -108,7 +108,7 @@ def _train_pending(run: Run, experiment: Experiment, quiet: bool) -> Run:
     return run
 
 
-def _default_folder(experiment: Source) -> Path:
+def default_folder(experiment: Source) -> Path:
     name = Path(experiment).stem if isinstance(experiment, str | Path) else "run"
     folder = first = Path("runs") / f"{name}-{datetime.now():%Y%m%d-%H%M%S}"
     number = 1

@@ -16,11 +16,11 @@ if TYPE_CHECKING:
 
 
 class SeedTrial(tune.Trainable):
-    """Its config is `{"run": location, "seed": number}`.
+    """Its config is a `tuning.trial_config`.
 
     The driver imports this class, so RLlib and torch are imported only once it runs. A result has
     `timesteps_total`, `steps_per_second` and the scalars by their tags. The last one also has
-    `final_evaluation`, or `error`.
+    `final_evaluation`, `progress` or `error`.
     """
 
     def setup(self, config: dict[str, Any]) -> None:
@@ -39,7 +39,7 @@ class SeedTrial(tune.Trainable):
                 self.training = _training_class()(
                     self.config["run"], self.config["seed"], gpus, self._storage
                 )
-            return self.training.step()
+            return self.training.step(self.config.get("stop_at"))
         except Exception as error:
             if _is_a_death(error):
                 raise

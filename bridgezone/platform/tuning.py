@@ -24,8 +24,9 @@ from bridgezone.platform.user_callbacks import tune_callbacks
 from bridgezone.storage.run_folder import Run
 
 
-def trial_config(run: Run, seed: int) -> dict[str, Any]:
-    return {"run": run.location, "seed": seed}
+def trial_config(run: Run, seed: int, stop_at: int | None = None) -> dict[str, Any]:
+    """At the first report after `stop_at` env steps, the seed is checkpointed and evaluated."""
+    return {"run": run.location, "seed": seed, "stop_at": stop_at}
 
 
 class _Listed(Searcher):
