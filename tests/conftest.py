@@ -41,14 +41,14 @@ def build_algorithm(local_ray, tmp_path):
 
     built = []
 
-    def build(source, overrides=(), seed=0):
+    def build(source, overrides=(), seed=0, **workers):
         plan = make_plan(load_experiment(source, overrides))
         folder = tmp_path / f"autoencoder_{len(built)}"
         if plan.experiment.zone.shares_graph:
             autoencoder_for(plan.experiment, quiet=True).save(folder)
         job = job_of(plan.experiment, plan.roles, plan.state_size, folder)
         config = resolve_name(job.algorithm.algorithm_class).get_default_config()
-        built.append(config.for_job(job, seed=seed).build_algo())
+        built.append(config.for_job(job, seed=seed, **workers).build_algo())
         return built[-1]
 
     yield build

@@ -1,5 +1,7 @@
 """Batched tasks whose right answers are known, and that take seconds to learn."""
 
+from dataclasses import replace
+
 import numpy as np
 from gymnasium import spaces
 
@@ -140,7 +142,7 @@ class SeldomActs(NameYourOwn):
 def experiment(task, name, share="none", steps=4_000, **kwargs):
     """A small experiment on one of these tasks."""
     algorithm = {"name": name, "lr": 5e-3, "gamma": 0.5}
-    if name != "ppo":
+    if name not in ("ppo", "mappo"):
         algorithm |= {"warmup": 200, "update_every": 10, "batch_size": 64, "tau": 0.1}
     if name in ("ddpg", "td3", "sac"):
         kwargs["continuous"] = True
@@ -162,3 +164,109 @@ def train_to_the_end(algorithm):
     while not algorithm.train()["done"]:
         pass
     return algorithm
+
+
+class Recall(Toy):
+    """Each agent must name, on every step, the secret that it saw only on the first."""
+
+    def restart(self, which):
+        super().restart(which)
+        self.first = np.where(which[:, None], self.secrets, getattr(self, "first", 0))
+
+    def pay(self, chosen):
+        return self.score(chosen, self.first)
+
+    def observe(self):
+        view = super().observe()
+        for seen in view.observations.values():
+            seen[self.clock > 0] = 2
+        return view
+
+    def snapshot(self):
+        arrays = {name: getattr(self, name).copy() for name in ("clock", "secrets", "first")}
+        return arrays | {"streams": self.streams.snapshot()}
+
+    def restore(self, snapshot):
+        for name in ("clock", "secrets", "first"):
+            setattr(self, name, snapshot[name].copy())
+        self.streams.restore(snapshot["streams"])
+
+
+class TwoAnswers(Toy):
+    """MultiDiscrete: name the secret, and say whether it is zero. The unused 4th name is masked."""
+
+    def __init__(self, copies, **kwargs):
+        super().__init__(copies, **kwargs)
+        space = spaces.MultiDiscrete([CHOICES + 1, 2])
+        self.roles = tuple(replace(role, action_space=space) for role in self.roles)
+
+    def pay(self, chosen):
+        assert (chosen < [CHOICES, 2]).all(), "an illegal action was taken"
+        named = self.score(chosen[..., 0], self.secrets)
+        return (named + (chosen[..., 1] == (self.secrets == 0))) / 2
+
+    def observe(self):
+        view = super().observe()
+        view.action_masks = {
+            role: np.tile(np.arange(CHOICES + 3) != CHOICES, (*seen.shape[:2], 1))
+            for role, seen in view.observations.items()
+        }
+        return view
+
+
+class FarFromOne(NameYourOwn):
+    def observe(self):
+        view = super().observe()
+        view.observations = {role: 5000 + 3 * x for role, x in view.observations.items()}
+        return view
+
+
+class PaidTheLeadersSecret(Toy):
+    """Only left_0 sees the coming reward, or with `in_state` only the global state holds it."""
+
+    def __init__(self, copies, in_state=False, **kwargs):
+        super().__init__(copies, **kwargs)
+        self.in_state = in_state
+
+    def pay(self, chosen):
+        return np.repeat(self.secrets[:, :1], 3, 1)
+
+    def observe(self):
+        view = super().observe()
+        if self.in_state:
+            view.state, view.observations["left"][:] = 100 * self.secrets[:, :1], 0
+        return view
+
+
+class TwoStepGame(BatchedEnv):
+    """After the QMIX paper. The first agent picks a game: one always pays 7, and the other pays 8
+    if both agents then play 2, but 1 or 0 otherwise. A sum of two values cannot hold that 8.
+
+    There are three actions because, with the paper's two, the Huber loss has no single best sum.
+    """
+
+    PAYOFFS = np.array([np.full((3, 3), 7), [[0, 0, 1], [0, 0, 1], [1, 1, 8]]])
+
+    def __init__(self, copies):
+        self.copies, self.stage = copies, np.zeros(copies, int)
+        self.roles = tuple(
+            Role(name, (f"{name}_0",), channels(3), spaces.Discrete(3))
+            for name in ("first", "second")
+        )
+
+    def seed(self, seeds):
+        pass
+
+    def restart(self, which):
+        self.stage[which] = 0
+
+    def advance(self, actions):
+        first, second, done = actions["first"][:, 0], actions["second"][:, 0], self.stage > 0
+        paid = self.PAYOFFS[self.stage - 1, first, second] * done
+        self.stage = np.where(done, self.stage, 1 + (first > 0))
+        ends = np.repeat(done[:, None], 2, 1)
+        return Outcome(np.repeat(paid[:, None], 2, 1).astype(float), ends, ends & False, done)
+
+    def observe(self):
+        state, alive = np.eye(3, dtype=np.float32)[self.stage], np.ones((self.copies, 2), bool)
+        return View(dict.fromkeys(self.slots, state[:, None]), alive, alive, state=state)

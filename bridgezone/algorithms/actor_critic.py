@@ -13,7 +13,6 @@ from torch import Tensor
 from torch.nn import functional
 
 from bridgezone.algorithms.algorithm import ArrayAlgorithm
-from bridgezone.algorithms.learner import counted_mean
 from bridgezone.algorithms.off_policy import Batch, OffPolicyLearner
 
 # A deterministic actor that saturates its tanh stops learning, so large outputs cost a little.
@@ -27,10 +26,12 @@ class ActorCriticLearner(OffPolicyLearner):
         for role, network in self.networks.items():
             features = network.encoder(batch.now)
             situation = network.situation(features, batch.now, batch.actions)
-            self.descend(self.critic_loss(batch, role, situation, wanted[role]), role, "critic")
+            self.descend(
+                self.critic_loss(batch, role, situation, wanted[role]), role, group="critic"
+            )
             if update % delay == 0:
                 loss = self.actor_loss(batch, role, features.detach(), situation.detach())
-                self.descend(loss, role, "actor")
+                self.descend(loss, role, group="actor")
 
     @torch.no_grad()
     def target_values(self, batch: Batch) -> dict[str, Tensor]:
@@ -49,7 +50,7 @@ class ActorCriticLearner(OffPolicyLearner):
     def critic_loss(self, batch: Batch, role: str, situation: Tensor, wanted: Tensor) -> Tensor:
         values = self.networks[role].action_values(situation, batch.actions[role])
         errors = functional.huber_loss(values, wanted.expand_as(values), reduction="none")
-        loss = counted_mean(errors, batch.counts[role])
+        loss = batch.counts[role].mean(errors)
         self.measure("loss/value", loss)
         return loss
 
@@ -59,29 +60,29 @@ class ActorCriticLearner(OffPolicyLearner):
         if not network.stochastic:
             outputs = network.actor(features)
             value = network.action_values(situation, outputs.tanh(), critics=1)[0]
-            loss = counted_mean(SATURATION_PENALTY * outputs.square().mean(-1) - value, counts)
+            loss = counts.mean(SATURATION_PENALTY * outputs.square().mean(-1) - value)
             self.measure("loss/policy", loss)
             return loss
 
-        actions, log_probs = network.sample(features)
+        actions, log_probs = network.sample(features, batch.share.noise)
         temperature = network.log_temperature.detach().exp()
         value = network.action_values(situation, actions).amin(0)
-        loss = counted_mean(temperature * log_probs - value, counts)
+        loss = counts.mean(temperature * log_probs - value)
         surplus = -log_probs.detach() - self.settings.target_entropy * network.action_size
         self.measure("loss/policy", loss)
-        self.measure("policy/temperature", temperature)
-        return loss + network.log_temperature * counted_mean(surplus, counts)
+        self.measure("policy/temperature", temperature / max(1, self.learners))
+        return loss + network.log_temperature * counts.mean(surplus)
 
     def _next_action(
         self, batch: Batch, role: str, features: Tensor
     ) -> tuple[Tensor, Tensor | float]:
         network = self.networks[role]
         if network.stochastic:
-            actions, log_probs = network.sample(network.encoder(batch.following))
+            actions, log_probs = network.sample(network.encoder(batch.following), batch.share.noise)
             return actions, -network.log_temperature.exp() * log_probs
         actions = self.targets[role].actor(features).tanh()
         if self.settings.name == "td3":
-            noise = torch.randn_like(actions).clamp(-2.5, 2.5) * self.settings.target_noise
+            noise = batch.share.noise(actions).clamp(-2.5, 2.5) * self.settings.target_noise
             actions = (actions + noise).clamp(-1, 1)
         return actions, 0.0
 

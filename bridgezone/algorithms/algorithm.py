@@ -12,6 +12,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import ray
+import torch
 from ray.rllib.algorithms.algorithm import Algorithm
 from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
 from ray.rllib.core.rl_module.rl_module import RLModuleSpec
@@ -22,6 +23,7 @@ from bridgezone.algorithms.job import Job
 from bridgezone.algorithms.learner import ArrayLearner
 from bridgezone.algorithms.rollout import Rollout, join
 from bridgezone.algorithms.runner import COLLECTOR, ArrayEnvRunner
+from bridgezone.models.attention import attention_statistics
 from bridgezone.models.features import zone_statistics
 from bridgezone.models.rl_modules import ZoneRLModule, module_spec
 from bridgezone.models.team import GreedyTeam
@@ -30,17 +32,30 @@ REPORTS = 50
 ERROR_SAMPLE = 256
 
 
+class WorkerLost(RuntimeError):
+    """A runner or learner died. Going on from a checkpoint may well succeed."""
+
+
 class _Failure(NamedTuple):
     error: Exception
     traceback: str
 
 
-def _caught(call: Callable[[Any], Any], runner: Any) -> Any:
-    """RLlib ends a remote runner that raises, and all that is then known is that it died."""
+def _caught(call: Callable[[Any], Any], worker: Any) -> Any:
+    """RLlib ends a remote worker that raises, and all that is then known is that it died."""
     try:
-        return call(runner)
+        return call(worker)
     except Exception as error:
         return _Failure(error, traceback.format_exc())
+
+
+def _answers(results: list[Any], expected: int, workers: str) -> list[Any]:
+    for result in results:
+        if isinstance(result, _Failure):
+            raise result.error from RuntimeError(f"In one of the {workers}:\n{result.traceback}")
+    if len(results) < expected:
+        raise WorkerLost(f"Only {len(results)} of {expected} {workers} answered.")
+    return results
 
 
 class ArrayAlgorithmConfig(AlgorithmConfig):
@@ -56,8 +71,15 @@ class ArrayAlgorithmConfig(AlgorithmConfig):
         # There are no connector states, and the weights go with each sample call.
         self._dont_auto_sync_env_runner_states = True
 
-    def for_job(self, job: Job, *, seed: int = 0) -> Self:
+    def for_job(self, job: Job, *, seed: int = 0, learners: int = 0, gpus: float = 0.0) -> Self:
+        """With no `learners`, the trial learns. `gpus` is each one's share, if CUDA is there."""
         self.job, self.seed = job, seed
+        usable = (
+            gpus
+            if gpus and torch.backends.cuda.is_built() and (learners or torch.cuda.is_available())
+            else 0
+        )
+        self.learners(num_learners=learners, num_gpus_per_learner=usable)
         self.env_runners(num_env_runners=job.rollout.runners, create_local_env_runner=True)
         self.multi_agent(policies=job.blueprint.role_names)
         return self
@@ -133,7 +155,7 @@ class ArrayAlgorithm(Algorithm):
         rollout = None
         while self.rounds_done < job.rounds:
             rollout = self._sample(episodes)
-            learned = self.on_learner(ArrayLearner.learn, rollout, self.rounds_done)
+            learned = self.on_learners(ArrayLearner.learn, rollout, self.rounds_done)
             for name, value in learned.items():
                 measures[name].append(value)
             self.rounds_done += 1
@@ -156,11 +178,31 @@ class ArrayAlgorithm(Algorithm):
         return self.rounds_done * self.job.rollout.steps
 
     def on_learner(self, method: Callable[..., Any], *arguments: Any) -> Any:
+        """To read what every learner has alike."""
+        return self.on_learners(method, *arguments, which=[0])
+
+    def on_learners(
+        self, method: Callable[..., Any], *arguments: Any, which: list[int] | None = None
+    ) -> Any:
+        """Returns the first one's result."""
         group: Any = self.learner_group
-        return next(iter(group.foreach_learner(lambda learner: method(learner, *arguments)))).get()
+        results = group.foreach_learner(
+            partial(_caught, lambda learner: method(learner, *arguments)), remote_actor_ids=which
+        )
+        return _answers(
+            [r.get() for r in results if r.ok], len(which or range(max(1, len(group)))), "learners"
+        )[0]
+
+    def warm_start(self, networks: dict[str, dict[str, np.ndarray]]) -> None:
+        """Begin from another run's policy file."""
+        self.on_learners(lambda learner: learner.warm_start(networks))
 
     def weights(self) -> dict[str, dict[str, Any]]:
-        return self.on_learner(lambda learner: learner.module.get_state())
+        return self.on_learner(
+            lambda learner: {
+                role: member.unwrapped().get_state() for role, member in learner.module.items()
+            }
+        )
 
     def play(self, first_seed: int, episodes: int) -> dict[str, Any]:
         """Evaluate the greedy policy."""
@@ -183,7 +225,7 @@ class ArrayAlgorithm(Algorithm):
 
     def set_arrays(self, arrays: dict[str, Any]) -> None:
         self.rounds_done, self.seconds = int(arrays["rounds_done"]), float(arrays["seconds"])
-        self.on_learner(lambda learner: learner.set_arrays(arrays["learner"]))
+        self.on_learners(lambda learner, state: learner.set_arrays(state), arrays["learner"])
         runners = arrays.get("runners", {})
         self._on_samplers(lambda runner: runner.set_state(runners.get(str(runner.index), {})))
 
@@ -201,16 +243,13 @@ class ArrayAlgorithm(Algorithm):
         group: Any = self.env_runner_group
         runners = self.job.rollout.runners
         results = group.foreach_env_runner(partial(_caught, call), local_env_runner=not runners)
-        for result in results:
-            if isinstance(result, _Failure):
-                raise result.error from RuntimeError(f"In an env runner:\n{result.traceback}")
-        if len(results) < runners:
-            raise RuntimeError(f"Only {len(results)} of {runners} env runners answered.")
-        return results
+        return _answers(results, runners, "env runners")
 
     def _frozen_half_statistics(self, rollout: Rollout) -> dict[str, float]:
         statistics = zone_statistics(rollout.frames)
         runner: Any = self.env_runner
+        statistics["zone/bytes"] = runner.team.bytes_sent(rollout.frames)
+        statistics |= attention_statistics(runner.team, rollout.frames)
         if (autoencoder := runner.team.features.autoencoder) is not None:
             frames = rollout.frames
             observations = {}

@@ -37,7 +37,7 @@ class Collector:
         self._unfinished: list[Moment] = []
 
     def start(self, seeds: Sequence[int]) -> None:
-        self._begin(self.env.reset(seeds))
+        self._begin(self.env.reset(seeds), {})
 
     def collect(
         self, length: int, exploration: float, generator: np.random.Generator
@@ -60,28 +60,33 @@ class Collector:
             "env": snapshot,
             "tally": {name: getattr(self._tally, name).copy() for name in _TALLIED},
             "unfinished": {str(i): moment._asdict() for i, moment in enumerate(self._unfinished)},
+            "memory": self._memory,
         }
 
     def set_state(self, state: dict[str, Any]) -> None:
         self.env.reset(range(self.env.copies))  # Allocates what the snapshot then overwrites.
         self.env.restore(state["env"])
-        self._begin(self.env.observe())
+        self._begin(self.env.observe(), state.get("memory", {}))
         for name in _TALLIED:
             getattr(self._tally, name)[:] = state["tally"][name]
         unfinished = state.get("unfinished", {})
         self._unfinished = [Moment(**unfinished[str(i)]) for i in range(len(unfinished))]
 
-    def _begin(self, view: View) -> None:
+    def _begin(self, view: View, memory: ByRole) -> None:
         self.started = True
         self._tally = Tally(self.env, view)
-        self._view, self._frames = view, self.team.features(view)
         self._unfinished = []
+        self._face(view, memory)
+
+    def _face(self, view: View, memory: ByRole) -> None:
+        self._view, self._memory = view, memory
+        self._frames = self.team.with_memory(self.team.features(view), memory)
 
     def _step(
         self, exploration: float, generator: np.random.Generator
     ) -> tuple[Moment, Episodes | None]:
         before, frames = self._view, self._frames
-        choices = self.team.explore(frames, exploration, generator)
+        choices, memory = self.team.explore(frames, before.acting, exploration, generator)
         actions = {role: choice.actions for role, choice in choices.items()}
         log_probs = np.empty(before.acting.shape, np.float32)
         for role, choice in choices.items():
@@ -91,8 +96,12 @@ class Collector:
         rewards, terminated, truncated, done, _ = step.outcome
         episodes = self._tally.add(before, step)
         closes = step.last.acting | terminated | truncated | done[:, None]
-        final_frames = self.team.features(step.last, done) if episodes else {}
-        self._view, self._frames = step.view, self.team.features(step.view)
+        final_frames: Frames = {}
+        if episodes:
+            last_memory = {role: kept[done] for role, kept in memory.items()}
+            final_frames = self.team.with_memory(self.team.features(step.last, done), last_memory)
+            memory = {role: kept * ~done[:, None, None] for role, kept in memory.items()}
+        self._face(step.view, memory)
         moment = Moment(
             frames,
             before.acting,
@@ -129,6 +138,7 @@ class Collector:
         rollout = Rollout(
             frames=concatenate([*(moment.frames for moment in moments), self._frames, *finals]),
             origin=origin,
+            copies=origin % copies,
             following=following.reshape(done.size, -1),
             actions=concatenate([moment.actions for moment in moments]),
             log_probs=stacked("log_probs").reshape(done.size, -1),

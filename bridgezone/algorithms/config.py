@@ -103,29 +103,44 @@ class OffPolicyConfig(LearningConfig):
 
 
 class QLearningConfig(OffPolicyConfig):
-    """DQN and Double DQN."""
+    """DQN, Double DQN, VDN and QMIX."""
 
     algorithm_class = "bridgezone.algorithms.q_learning:QLearning"
     network_class = "bridgezone.models.q_network:QNetwork"
-    action_kinds = ("discrete",)
+    action_kinds = ("discrete", "multi-discrete")
 
-    name: Literal["dqn", "ddqn"]
-    """`ddqn` picks the next action with the learned network and values it with the target."""
+    name: Literal["dqn", "ddqn", "vdn", "qmix"]
+    """All but `dqn` pick the next action with the learned network and value it with the target.
+    `vdn` and `qmix` learn each team's value from its mean reward."""
     epsilon_end: Fraction = 0.05
     """The last chance of a random action. The first is 1."""
     epsilon_fraction: Fraction = 0.3
     """The share of `steps` over which that chance falls."""
+    mixer_width: int = Field(default=32, ge=1, le=1024)
+    """QMIX: width of the mixer's hidden layer."""
+
+    @property
+    def reads_state(self) -> bool:
+        return self.name == "qmix"
+
+    def network_options(self) -> dict[str, Any]:
+        mixes = self.name in ("vdn", "qmix")
+        return {"mixer": self.name, "mixer_width": self.mixer_width} if mixes else {}
+
+    def unused(self) -> dict[str, str]:
+        return {} if self.name == "qmix" else {"mixer_width": "name"}
 
 
 class OnPolicyConfig(LearningConfig):
-    """PPO."""
+    """PPO and MAPPO."""
 
     algorithm_class = "bridgezone.algorithms.on_policy:OnPolicy"
     network_class = "bridgezone.models.policy_value_network:PolicyValueNetwork"
-    action_kinds = ("discrete", "bounded continuous", "unbounded continuous")
+    action_kinds = ("discrete", "multi-discrete", "bounded continuous", "unbounded continuous")
 
-    name: Literal["ppo"]
-    """Proximal policy optimisation, with a critic on the agent's own inputs."""
+    name: Literal["ppo", "mappo"]
+    """`ppo`'s critic reads what the agent does. `mappo`'s also attends over the other agents, and
+    reads the env's `state()`."""
     epochs: PositiveInt = 4
     """Passes over each round."""
     minibatches: PositiveInt = 4
@@ -138,6 +153,20 @@ class OnPolicyConfig(LearningConfig):
     """Weight of the entropy bonus."""
     value_weight: PositiveFloat = 0.5
     """Weight of the critic's squared error."""
+    gru: int | None = Field(default=None, ge=1, le=8192)
+    """Width of a GRU that remembers each agent's episode. `null` for none."""
+    gru_steps: PositiveInt = 32
+    """Most env steps that a gradient flows back through the GRU, within one round."""
+
+    @property
+    def reads_state(self) -> bool:
+        return self.name == "mappo"
+
+    def network_options(self) -> dict[str, Any]:
+        return {"central": self.name == "mappo", "gru": self.gru}
+
+    def unused(self) -> dict[str, str]:
+        return {} if self.gru else {"gru_steps": "gru"}
 
 
 class ActorCriticConfig(OffPolicyConfig):
@@ -150,7 +179,8 @@ class ActorCriticConfig(OffPolicyConfig):
     name: Literal["ddpg", "td3", "sac"]
     """`td3` and `sac` have twin critics. `sac` has a stochastic actor."""
     central_critic: bool = False
-    """The critic also sees the other agents' observations and actions: MADDPG, MATD3 or MASAC."""
+    """The critic also sees the other agents' observations and actions, and the env's `state()`:
+    MADDPG, MATD3 or MASAC."""
     noise: NonNegativeFloat = 0.2
     """DDPG and TD3: spread of the exploration noise, on actions scaled to ±1."""
     target_noise: NonNegativeFloat = 0.2
@@ -161,6 +191,10 @@ class ActorCriticConfig(OffPolicyConfig):
     """SAC: the entropy's first weight. It is then tuned to hold `target_entropy`."""
     target_entropy: float = -1.0
     """SAC: the entropy wanted for each action dimension."""
+
+    @property
+    def reads_state(self) -> bool:
+        return self.central_critic
 
     def network_options(self) -> dict[str, Any]:
         return {

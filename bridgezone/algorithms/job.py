@@ -5,6 +5,7 @@ from pathlib import Path
 
 from bridgezone.algorithms.config import EvaluationConfig, LearningConfig, RolloutConfig
 from bridgezone.envs.config import EnvConfig
+from bridgezone.models.autoencoder_config import AutoencoderConfig
 from bridgezone.models.blueprint import Blueprint
 from bridgezone.models.frozen import FrozenAutoencoder
 
@@ -21,6 +22,8 @@ class Job:
     steps: int
     evaluate_every: int
     checkpoint_every: int
+    gae: AutoencoderConfig | None = None
+    """Names the user's code that the autoencoder needs, if any."""
 
     @property
     def rounds(self) -> int:

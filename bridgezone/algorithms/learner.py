@@ -7,18 +7,15 @@ from typing import Any
 import numpy as np
 import torch
 from ray.rllib.core.learner.torch.torch_learner import TorchLearner
-from torch import Tensor
+from torch import Tensor, distributed
 
 from bridgezone.algorithms import seeds
 from bridgezone.algorithms.job import Job
+from bridgezone.algorithms.minibatch import add_over_learners
 from bridgezone.algorithms.rollout import Rollout
 from bridgezone.errors import InputError
 from bridgezone.models.rl_modules import team_of
-
-
-def counted_mean(values: Tensor, counts: Tensor) -> Tensor:
-    """The mean over the entries where `counts` is 1. Leading axes of `values` are summed."""
-    return (values * counts).sum() / counts.sum().clamp_min(1)
+from bridgezone.models.standardiser import Standardiser
 
 
 class ArrayLearner(TorchLearner):
@@ -32,9 +29,12 @@ class ArrayLearner(TorchLearner):
         torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
         self.optimizers: dict[str, torch.optim.Adam] = {}
         super().build()
+        self.learners: int = config.num_learners
         self.team = team_of(self.module)
         self.networks: Any = self.team.networks
         self._measures: dict[str, list[Tensor]] = defaultdict(list)
+        modules = [module for network in self.networks.values() for module in network.modules()]
+        self.standardisers = [module for module in modules if isinstance(module, Standardiser)]
 
     def configure_optimizers_for_module(self, module_id: str, config: Any = None) -> None:
         module: Any = self.module[module_id]
@@ -46,19 +46,35 @@ class ArrayLearner(TorchLearner):
             )
 
     def learn(self, rollout: Rollout, round_index: int) -> dict[str, float]:
-        """Learn from one round. Returns the mean of each measure over its updates and roles."""
+        """Learn from one round. Returns the mean of each measure over its updates and roles.
+
+        Several learners each get the whole round and draw the same minibatches. Each works out the
+        gradient of its share, so together they make the update that one would.
+        """
         seed: Any = self.config.seed
         generator = seeds.stream(seed, seeds.Purpose.LEARNING, round_index)
-        torch.manual_seed(int(generator.integers(2**63)))
+        # Learners draw noise alike, for the whole minibatch, unless dropout needs them not to.
+        own = (
+            distributed.get_rank() if self.learners > 1 and self.job.blueprint.model.dropout else 0
+        )
+        torch.manual_seed(int(generator.integers(2**63)) + own)
         lr = self.settings.lr * (1 - (1 - self.settings.lr_end) * round_index / self.job.rounds)
         for optimizer in self.optimizers.values():
             optimizer.param_groups[0]["lr"] = lr
 
+        # After the updates, so that PPO's ratios start at 1. A new policy is near uniform anyway.
+        if round_index == 0:
+            self._standardise(rollout)
         self.run_updates(
             rollout._replace(rewards=self._shaped(rollout.rewards)), round_index, generator
         )
+        if round_index > 0:
+            self._standardise(rollout)
 
-        measures = {name: torch.stack(x).mean().item() for name, x in self._measures.items()}
+        means = {name: torch.stack(values).mean() for name, values in self._measures.items()}
+        if means and self.learners > 1:
+            add_over_learners(list(means.values()))
+        measures = {name: mean.item() for name, mean in means.items()}
         self._measures.clear()
         if not np.isfinite(list(measures.values())).all():
             raise InputError(
@@ -76,18 +92,29 @@ class ArrayLearner(TorchLearner):
     def compute_loss_for_module(self, **kwargs: Any) -> Tensor:
         raise TypeError("This learner takes whole rollouts. Call learn(), not update().")
 
-    def descend(self, loss: Tensor, role: str, group: str = "all") -> None:
-        optimizer = self.optimizers[f"{role}/{group}"]
-        parameters = optimizer.param_groups[0]["params"]
+    def descend(self, loss: Tensor, *roles: str, group: str = "all") -> None:
+        optimizers = [self.optimizers[f"{role}/{group}"] for role in roles]
+        parameters = [p for optimizer in optimizers for p in optimizer.param_groups[0]["params"]]
         for parameter in parameters:
             parameter.grad = None
         loss.backward(inputs=parameters)
+        if self.learners > 1:
+            # The DDP wrapper would do this only once for each forward pass through it.
+            add_over_learners([p.grad for p in parameters if p.grad is not None])
         if self.settings.grad_clip is not None:
             torch.nn.utils.clip_grad_norm_(parameters, self.settings.grad_clip, foreach=True)
-        optimizer.step()
+        for optimizer in optimizers:
+            optimizer.step()
 
     def measure(self, name: str, value: Tensor) -> None:
+        """`value` is this learner's part of it, as `Counted.mean` gives."""
         self._measures[name].append(value.detach())
+
+    def warm_start(self, arrays: dict[str, dict[str, np.ndarray]]) -> None:
+        """Take another run's networks. The optimisers and schedules start afresh."""
+        for role, network in self.networks.items():
+            check_fits(role, network.state_dict(), arrays)
+            network.load_state_dict(tensors_of(arrays[role]))
 
     def network_arrays(self) -> dict[str, dict[str, np.ndarray]]:
         return {role: arrays_of(network.state_dict()) for role, network in self.networks.items()}
@@ -111,11 +138,30 @@ class ArrayLearner(TorchLearner):
                 self.optimizers[name].state_dict() | {"state": state}
             )
 
+    def _standardise(self, rollout: Rollout) -> None:
+        inputs = self.team.inputs(rollout.frames)
+        for standardiser in self.standardisers:
+            standardiser.update(inputs)
+
     def _shaped(self, rewards: np.ndarray) -> np.ndarray:
         if self.settings.reward_transform == "sqrt":
             rewards = np.sign(rewards) * np.sqrt(np.abs(rewards))
         limit = self.settings.reward_clip
         return rewards if limit is None else rewards.clip(-limit, limit)
+
+
+def check_fits(role: str, wanted: dict[str, Tensor], arrays: dict[str, dict[str, Any]]) -> None:
+    if role not in arrays:
+        raise InputError(f"The weights have no role {role}, only {', '.join(arrays)}.")
+    for name in sorted(wanted | arrays[role]):
+        there, here = (
+            tuple(x[name].shape) if name in x else "absent" for x in (arrays[role], wanted)
+        )
+        if there != here:
+            raise InputError(
+                f"The weights do not fit the networks: {role}'s {name} is {there} in them, and "
+                f"{here} here. Use the same family, model, zone.share and spaces."
+            )
 
 
 def arrays_of(tensors: dict[str, Tensor]) -> dict[str, np.ndarray]:

@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 
 from bridgezone.algorithms.learner import ArrayLearner, arrays_of, tensors_of
-from bridgezone.algorithms.replay import Replay, Transitions
+from bridgezone.algorithms.minibatch import Counted, Share
+from bridgezone.algorithms.replay import Replay
 from bridgezone.algorithms.rollout import Rollout
 from bridgezone.models.inputs import Inputs
 
@@ -23,15 +24,22 @@ class Batch(NamedTuple):
     rewards: dict[str, Tensor]
     discounts: dict[str, Tensor]
     """γ, or 0 after a termination."""
-    counts: dict[str, Tensor]
+    counts: dict[str, Counted]
+    share: Share
+    made: np.ndarray
+    """float32 [steps, agents]: who made a transition, over all the learners' steps."""
 
 
 class OffPolicyLearner(ArrayLearner):
     def build(self) -> None:
         super().build()
-        self.replay = Replay(self.settings.buffer, self.job.rollout.length)
+        device: Any = self.device
+        accelerator = None if device.type == "cpu" else device
+        self.replay = Replay(self.settings.buffer, self.job.rollout.length, accelerator)
         self.targets = {
-            role: copy.deepcopy(network).requires_grad_(False)
+            role: copy.deepcopy(network, {id(x): x for x in self.standardisers}).requires_grad_(
+                False
+            )
             for role, network in self.networks.items()
         }
         self._learned = [p for network in self.networks.values() for p in network.parameters()]
@@ -44,9 +52,7 @@ class OffPolicyLearner(ArrayLearner):
         if not len(self.replay):
             return
         for update in range(self._updates_by(round_index), self._updates_by(round_index + 1)):
-            self.update_on(
-                self.batch(self.replay.sample(self.settings.batch_size, generator)), update
-            )
+            self.update_on(self.draw(self.settings.batch_size, generator), update)
             if (update + 1) % self.settings.target_every == 0:
                 with torch.no_grad():
                     torch._foreach_lerp_(self._lagging, self._learned, self.settings.tau)
@@ -55,7 +61,9 @@ class OffPolicyLearner(ArrayLearner):
     def update_on(self, batch: Batch, update: int) -> None:
         """One gradient step for each role. `update` counts them from the run's start."""
 
-    def batch(self, transitions: Transitions) -> Batch:
+    def draw(self, steps: int, generator: np.random.Generator) -> Batch:
+        share = Share.of(steps, self.learners)
+        transitions = self.replay.sample(steps, generator, share.rows)
         now = self.team.inputs(transitions.now)
 
         def by_role(array: np.ndarray) -> dict[str, Tensor]:
@@ -67,8 +75,18 @@ class OffPolicyLearner(ArrayLearner):
             actions={role: now.tensor(actions) for role, actions in transitions.actions.items()},
             rewards=by_role(transitions.rewards),
             discounts=by_role(transitions.continues * self.settings.gamma),
-            counts=by_role(transitions.counts),
+            counts={
+                role: share.counted(transitions.counts[:, slots], now.device)
+                for role, slots in now.slots.items()
+            },
+            share=share,
+            made=transitions.counts,
         )
+
+    def warm_start(self, arrays: dict[str, dict[str, np.ndarray]]) -> None:
+        super().warm_start(arrays)
+        for role, target in self.targets.items():
+            target.load_state_dict(self.networks[role].state_dict())
 
     def get_arrays(self) -> dict[str, Any]:
         targets = {role: arrays_of(target.state_dict()) for role, target in self.targets.items()}

@@ -1,9 +1,10 @@
-"""PPO, for discrete and continuous actions.
+"""PPO and MAPPO, for any action space.
 
 "Proximal Policy Optimization Algorithms", with the advantages of "High-Dimensional Continuous
-Control Using Generalized Advantage Estimation".
+Control Using Generalized Advantage Estimation". MAPPO differs only in its network's critic.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,10 @@ from numba import njit
 from torch import Tensor
 
 from bridgezone.algorithms.algorithm import ArrayAlgorithm
-from bridgezone.algorithms.learner import ArrayLearner, counted_mean
+from bridgezone.algorithms.learner import ArrayLearner
+from bridgezone.algorithms.minibatch import Counted, Share
 from bridgezone.algorithms.rollout import NO_TRANSITION, Rollout
+from bridgezone.algorithms.sequences import successors_in, windows_of
 from bridgezone.models.features import take
 from bridgezone.models.inputs import Inputs
 
@@ -28,7 +31,6 @@ class Targets(NamedTuple):
     log_probs: Tensor
     advantages: Tensor
     returns: Tensor
-    counts: Tensor
 
 
 class PpoLearner(ArrayLearner):
@@ -36,28 +38,50 @@ class PpoLearner(ArrayLearner):
         self, rollout: Rollout, round_index: int, generator: np.random.Generator
     ) -> None:
         targets = self.targets(rollout, round_index)
+        made = (rollout.following != NO_TRANSITION).astype(np.float32)
         for _ in range(self.settings.epochs):
-            order = generator.permutation(len(rollout.origin))
-            for steps in filter(len, np.array_split(order, self.settings.minibatches)):
-                inputs = self.team.inputs(take(rollout.frames, rollout.origin[steps]))
-                rows = inputs.tensor(steps)
+            for steps, share, successors in self._minibatches(rollout, generator):
+                inputs = self.team.inputs(take(rollout.frames, rollout.origin[steps[share.rows]]))
+                inputs.successors = successors
+                rows, counts = inputs.tensor(steps[share.rows]), made.take(steps, axis=0)
                 for role, whole in targets.items():
                     part = Targets(*(x.index_select(0, rows) for x in whole))
-                    self.descend(self.loss(role, inputs, part), role)
+                    counted = share.counted(counts[:, inputs.slots[role]], inputs.device)
+                    self.descend(self.loss(role, inputs, part, counted), role)
 
-    def loss(self, role: str, inputs: Inputs, targets: Targets) -> Tensor:
-        network, settings, counts = self.networks[role], self.settings, targets.counts
-        features = network.encoder(inputs)
+    def _minibatches(
+        self, rollout: Rollout, generator: np.random.Generator
+    ) -> Iterator[tuple[np.ndarray, Share, np.ndarray | None]]:
+        """Each one's steps, this learner's share of them, and that share's `Inputs.successors`."""
+        length = self.settings.gru_steps if self.settings.gru else 1
+        windows = windows_of(rollout, length)
+        order = generator.permutation(len(windows))
+        for chosen in filter(len, np.array_split(order, self.settings.minibatches)):
+            share, steps = Share.of(len(chosen), self.learners), windows[chosen]
+            if not self.settings.gru:
+                yield steps[:, 0], share, None
+                continue
+            ends = np.append(0, (steps >= 0).sum(1).cumsum())
+            rows = slice(ends[share.rows.start], ends[share.rows.stop])
+            yield (
+                steps[steps >= 0],
+                share._replace(rows=rows),
+                successors_in(rollout, steps[share.rows]),
+            )
+
+    def loss(self, role: str, inputs: Inputs, targets: Targets, counts: Counted) -> Tensor:
+        network, settings = self.networks[role], self.settings
+        features = network.features(inputs)
         distribution = network.distribution(features, inputs)
         log_probs, entropies = network.log_prob_and_entropy(distribution, targets.actions)
         ratios = (log_probs - targets.log_probs).exp()
         clipped = ratios.clamp(1 - settings.clip, 1 + settings.clip)
         gains = torch.minimum(ratios * targets.advantages, clipped * targets.advantages)
-        errors = (network.values(features) - targets.returns) / network.value_scale[1]
+        errors = (network.values(features, inputs) - targets.returns) / network.value_scale[1]
 
-        policy_loss = -counted_mean(gains, counts)
-        value_loss = counted_mean(errors.square(), counts)
-        entropy = counted_mean(entropies, counts)
+        policy_loss = -counts.mean(gains)
+        value_loss = counts.mean(errors.square())
+        entropy = counts.mean(entropies)
         self.measure("loss/policy", policy_loss)
         self.measure("loss/value", value_loss)
         self.measure("policy/entropy", entropy)
@@ -91,7 +115,6 @@ class PpoLearner(ArrayLearner):
                 rollout.log_probs[:, slots],
                 standardised,
                 returns[:, slots],
-                counts.astype(np.float32),
             )
             # A copy, since a remote runner's arrays arrive read-only.
             targets[role] = Targets(*(inputs.tensor(column.copy()) for column in columns))
@@ -102,7 +125,7 @@ class PpoLearner(ArrayLearner):
         pieces, count = [], len(rollout.frames["alive"])
         for numbers in np.array_split(np.arange(count), -(-count // FRAMES_AT_ONCE)):
             inputs = self.team.inputs(take(rollout.frames, numbers))
-            by_role = [net.values(net.encoder(inputs)) for net in self.networks.values()]
+            by_role = [net.values(net.features(inputs), inputs) for net in self.networks.values()]
             pieces.append(torch.cat(by_role, 1))
         return torch.cat(pieces).numpy(force=True)
 

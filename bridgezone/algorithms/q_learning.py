@@ -1,7 +1,8 @@
-"""DQN and Double DQN.
+"""DQN, Double DQN, VDN and QMIX.
 
 "Human-level control through deep reinforcement learning", and "Deep Reinforcement Learning with
-Double Q-learning". Each role learns on its own, from draws of whole env steps.
+Double Q-learning". Each role learns on its own from draws of whole env steps, unless a mixer joins
+its team's values into one.
 """
 
 from typing import Any
@@ -11,26 +12,61 @@ from torch import Tensor
 from torch.nn import functional
 
 from bridgezone.algorithms.algorithm import ArrayAlgorithm
-from bridgezone.algorithms.learner import counted_mean
+from bridgezone.algorithms.minibatch import Counted
 from bridgezone.algorithms.off_policy import Batch, OffPolicyLearner
 
 
 class QLearner(OffPolicyLearner):
     def update_on(self, batch: Batch, update: int) -> None:
-        for role in self.networks:
-            self.descend(self.loss(batch, role), role)
+        for role, network in self.networks.items():
+            if self.settings.name in ("dqn", "ddqn"):
+                self.descend(self.loss(batch, role), role)
+            elif network.mixer is not None:
+                self.descend(self.team_loss(batch, role), *network.mixer.roles)
 
     def loss(self, batch: Batch, role: str) -> Tensor:
-        """Huber loss against r + γ·Q⁻(s′, a′). Illegal actions have no say in a′."""
-        network = self.networks[role]
+        """Against r + γ·Q⁻(s′, a′)."""
+        best = self._next_values(batch, role)
+        wanted = torch.addcmul(batch.rewards[role], batch.discounts[role], best)
+        return self._huber(self._values(batch, role), wanted, batch.counts[role])
+
+    def team_loss(self, batch: Batch, keeper: str) -> Tensor:
+        """The same for the mixed values, and the team's mean reward. `keeper` holds the mixer."""
+        mixer, now, following = self.networks[keeper].mixer, batch.now, batch.following
+        slots = [
+            slot for role in mixer.roles for slot in range(*now.slots[role].indices(now.agents))
+        ]
+        acted, rewards, discounts, values, best = (
+            torch.cat([column(role) for role in mixer.roles], 1)
+            for column in (
+                lambda role: batch.counts[role].mask,
+                batch.rewards.__getitem__,
+                batch.discounts.__getitem__,
+                lambda role: self._values(batch, role),
+                lambda role: self._next_values(batch, role),
+            )
+        )
         with torch.no_grad():
-            next_values = self.targets[role](batch.following)
-            judge = network(batch.following) if self.settings.name == "ddqn" else next_values
-            best = next_values.gather(-1, judge.argmax(-1, keepdim=True)).squeeze(-1)
-            wanted = torch.addcmul(batch.rewards[role], batch.discounts[role], best)
-        values = network(batch.now).gather(-1, batch.actions[role].unsqueeze(-1)).squeeze(-1)
-        errors = functional.huber_loss(values, wanted, reduction="none")
-        loss = counted_mean(errors, batch.counts[role])
+            joined = (following.alive > now.alive)[:, slots]
+            going_on = torch.maximum(acted * (discounts > 0), joined)
+            future = self.targets[keeper].mixer(best, going_on, following) * going_on.amax(1)
+            wanted = (rewards * acted).mean(1) + self.settings.gamma * future
+        counted = batch.share.counted(batch.made[:, slots].max(1), now.device)
+        return self._huber(mixer(values, acted, now), wanted, counted)
+
+    def _values(self, batch: Batch, role: str) -> Tensor:
+        network = self.networks[role]
+        return network.value_of(network(batch.now), batch.actions[role])
+
+    @torch.no_grad()
+    def _next_values(self, batch: Batch, role: str) -> Tensor:
+        """Q⁻(s′, a′). Illegal actions have no say in a′."""
+        network, scores = self.networks[role], self.targets[role](batch.following)
+        judge = scores if self.settings.name == "dqn" else network(batch.following)
+        return network.value_of(scores, network.by_entry(judge).argmax(-1))
+
+    def _huber(self, values: Tensor, wanted: Tensor, counted: Counted) -> Tensor:
+        loss = counted.mean(functional.huber_loss(values, wanted, reduction="none"))
         self.measure("loss/value", loss)
         return loss
 

@@ -4,11 +4,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import psutil
+import torch
 
+from bridgezone.algorithms.replay_size import frames_kept
 from bridgezone.algorithms.rollout import NO_TRANSITION, Rollout
 from bridgezone.envs.protocol import ByRole
 from bridgezone.errors import InputError
 from bridgezone.models.features import Frames, take
+
+# The rest say who is linked to whom, which compiled loops read on the CPU.
+READ_BY_TORCH = ("observations", "images", "texts", "state", "actions", "rewards", "continues")
 
 
 class Transitions(NamedTuple):
@@ -20,15 +25,18 @@ class Transitions(NamedTuple):
     continues: np.ndarray
     """0 where the agent terminated."""
     counts: np.ndarray
-    """1 where the agent made a transition between these two frames."""
+    """1 where the agent made a transition between these two frames. It has every row drawn."""
 
 
 class Ring:
-    """Keeps the last `size` rows. Rows are numbered from the first ever added."""
+    """Keeps the last `size` rows. Rows are numbered from the first ever added.
 
-    def __init__(self, size: int) -> None:
-        self.size, self.added = size, 0
-        self.arrays: dict[str, np.ndarray] = {}
+    Given a `device`, the arrays that only torch reads are kept there.
+    """
+
+    def __init__(self, size: int, device: torch.device | None = None) -> None:
+        self.size, self.added, self.device = size, 0, device
+        self.arrays: dict[str, Any] = {}
 
     def add(self, rows: dict[str, np.ndarray]) -> None:
         if not self.arrays:
@@ -38,13 +46,19 @@ class Ring:
         self.added += count
         places = np.arange(self.added - kept, self.added) % self.size
         for key, array in self.arrays.items():
-            array[places] = rows[key][count - kept :]
+            new = rows[key][count - kept :]
+            array[places] = torch.tensor(new, device=self.device) if self._on_device(key) else new
 
     def take(self, numbers: np.ndarray) -> dict[str, np.ndarray]:
-        return take(self.arrays, numbers % self.size)
+        places = numbers % self.size
+        if self.device is None:
+            return take(self.arrays, places)
+        there = torch.as_tensor(places, device=self.device)
+        return {k: x[there if self._on_device(k) else places] for k, x in self.arrays.items()}
 
     def get_state(self) -> dict[str, Any]:
         filled = {key: array[: self.added] for key, array in self.arrays.items()}
+        filled |= {key: x.numpy(force=True) for key, x in filled.items() if self._on_device(key)}
         return {"added": np.array(self.added), "arrays": filled}
 
     def set_state(self, state: dict[str, Any]) -> None:
@@ -52,23 +66,30 @@ class Ring:
             self.add(arrays)
         self.added = int(state["added"])
 
+    def _on_device(self, key: str) -> bool:
+        return self.device is not None and key.startswith(READ_BY_TORCH)
+
     def _allocate(self, rows: dict[str, np.ndarray]) -> None:
-        needed = self.size * sum(x.itemsize * int(np.prod(x.shape[1:])) for x in rows.values())
+        needed = self.size * _row_bytes(rows)
         free = psutil.virtual_memory().available
         if needed > free:
             raise InputError(
                 f"The replay buffer needs {needed / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB are "
                 "free. Lower algorithm.buffer."
             )
-        self.arrays = {key: np.zeros((self.size, *x.shape[1:]), x.dtype) for key, x in rows.items()}
+        for key, x in rows.items():
+            zeros = np.zeros((self.size, *x.shape[1:]), x.dtype)
+            self.arrays[key] = (
+                torch.as_tensor(zeros, device=self.device) if self._on_device(key) else zeros
+            )
 
 
 class Replay:
-    def __init__(self, capacity: int, rollout_length: int) -> None:
-        self.steps = Ring(capacity)
-        # A rollout also stores the frame that it stops in, and each episode its last one. With
-        # episodes under 10 steps the frames run out first, and fewer steps are kept.
-        self.frames = Ring(round(capacity * (1.1 + 1 / rollout_length)))
+    def __init__(
+        self, capacity: int, rollout_length: int, device: torch.device | None = None
+    ) -> None:
+        self.steps = Ring(capacity, device)
+        self.frames = Ring(frames_kept(capacity, rollout_length), device)
         self.oldest = 0
 
     def __len__(self) -> int:
@@ -90,14 +111,19 @@ class Replay:
         )
         self._forget_overwritten()
 
-    def sample(self, count: int, generator: np.random.Generator) -> Transitions:
-        rows = self.steps.take(generator.integers(self.oldest, self.steps.added, count))
+    def sample(
+        self, count: int, generator: np.random.Generator, share: slice = slice(None)
+    ) -> Transitions:
+        """Draws `count` steps, and gathers those in `share`."""
+        numbers = generator.integers(self.oldest, self.steps.added, count)
+        rows = self.steps.take(numbers[share])
+        del rows["counts"]
         return Transitions(
             now=self.frames.take(rows.pop("now")),
             following=self.frames.take(rows.pop("following")),
             rewards=rows.pop("rewards"),
             continues=rows.pop("continues"),
-            counts=rows.pop("counts"),
+            counts=self.steps.arrays["counts"][numbers % self.steps.size],
             actions={key.removeprefix("actions/"): actions for key, actions in rows.items()},
         )
 
@@ -115,6 +141,10 @@ class Replay:
         # Steps are stored in the order of their first frames, and their last frames come later.
         while len(self) and self.steps.arrays["now"][self.oldest % self.steps.size] < first_frame:
             self.oldest += 1
+
+
+def _row_bytes(rows: dict[str, np.ndarray]) -> int:
+    return sum(x.itemsize * int(np.prod(x.shape[1:])) for x in rows.values())
 
 
 def _by_following_frame(following: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -22,6 +22,8 @@ class Rollout(NamedTuple):
     """Every observation, once."""
     origin: np.ndarray
     """int [steps]: the frame in which the decisions were made."""
+    copies: np.ndarray
+    """int [steps]: a number for the copy of the env."""
     following: np.ndarray
     """int [steps, agents]: the frame in which the transition ends, or NO_TRANSITION."""
     actions: ByRole
@@ -43,6 +45,7 @@ def join(rollouts: list[Rollout]) -> Rollout:
     return Rollout(
         frames=concatenate([r.frames for r in rollouts]),
         origin=np.concatenate([r.origin + shift for r, shift in shifted]),
+        copies=np.concatenate([r.copies * len(rollouts) + i for i, r in enumerate(rollouts)]),
         following=np.concatenate(
             [r.following + shift * (r.following >= 0) for r, shift in shifted]
         ),
@@ -66,6 +69,7 @@ def without_idle_steps(rollout: Rollout) -> Rollout:
     return Rollout(
         frames=take(rollout.frames, frames),
         origin=frames.searchsorted(rollout.origin[steps]),
+        copies=rollout.copies[steps],
         following=following[steps],
         actions=take(rollout.actions, steps),
         log_probs=rollout.log_probs[steps],

@@ -40,9 +40,9 @@ class ArrayEnvRunner(EnvRunner, Checkpointable):
         envs, runners = self.job.rollout.envs, self.job.rollout.runners
         # Beside remote runners, the local one never samples.
         copies = len(range(self.index - 1, envs, runners)) if self.index else 1 if runners else envs
-        self.collector = Collector(
-            make_env(self.job.env, self.job.blueprint.zone, copies), self.team
-        )
+        blueprint = self.job.blueprint
+        env = make_env(self.job.env, blueprint.zone, copies, state=blueprint.state_size > 0)
+        self.collector = Collector(env, self.team)
 
     def sample(
         self, *, round_index: int = 0, exploration: float = 0.0, weights: Any = None, **kwargs: Any

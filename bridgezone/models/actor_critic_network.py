@@ -1,16 +1,16 @@
 """A bounded continuous actor and its action-value critics, for off-policy learning."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import torch
-from gymnasium.spaces import flatdim
 from torch import Tensor, nn
 from torch.nn import functional
 
 from bridgezone.envs.protocol import Role
 from bridgezone.models.blueprint import Blueprint
+from bridgezone.models.central import OtherAgents
 from bridgezone.models.frozen import FrozenAutoencoder
 from bridgezone.models.inputs import Inputs
 from bridgezone.models.mlp import Mlp
@@ -18,34 +18,6 @@ from bridgezone.models.networks import Choice, Network
 from bridgezone.models.policy_value_network import HALF_LOG_TWO_PI
 
 LOG_SPREAD_RANGE = (-5.0, 2.0)
-
-
-class OtherAgents(nn.Module):
-    """What a centralised critic knows of every other live agent: its observation and action.
-
-    "Multi-Agent Actor-Critic for Mixed Cooperative-Competitive Environments" concatenates them.
-    A mean for each role makes the critic blind to labels and to the team's size.
-    """
-
-    def __init__(self, role: str, blueprint: Blueprint, width: int) -> None:
-        super().__init__()
-        self.role = role
-        sizes = [each.channels + flatdim(each.action_space) for each in blueprint.roles]
-        self.embeddings = nn.ModuleList(nn.Linear(size, width) for size in sizes)
-        self.width = len(sizes) * width
-
-    def forward(self, inputs: Inputs, actions: Mapping[str, Tensor]) -> Tensor:
-        alive = inputs.tensor(inputs.frames["alive"]).unsqueeze(-1).float()
-        means = []
-        for (role, slots), embedding in zip(inputs.slots.items(), self.embeddings, strict=True):
-            present = alive[:, slots]
-            each = embedding(torch.cat([inputs.observations(role), actions[role]], -1)).relu()
-            each = each * present
-            total, count = each.sum(1, keepdim=True), present.sum(1, keepdim=True)
-            if role == self.role:
-                total, count = total - each, count - present
-            means.append((total / count.clamp_min(1)).expand(-1, inputs.counts[self.role], -1))
-        return torch.cat(means, -1)
 
 
 class ActorCriticNetwork(Network):
@@ -97,10 +69,10 @@ class ActorCriticNetwork(Network):
         mean, log_spread = outputs.chunk(2, -1)
         return mean, log_spread.clamp(*LOG_SPREAD_RANGE)
 
-    def sample(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """Reparameterised actions and their log densities."""
+    def sample(self, features: Tensor, draw: Callable[[Tensor], Tensor]) -> tuple[Tensor, Tensor]:
+        """Reparameterised actions and their log densities. `draw` is as `torch.randn_like`."""
         mean, log_spread = self.gaussian(self.actor(features))
-        noise = torch.randn_like(mean)
+        noise = draw(mean)
         raw = torch.addcmul(mean, log_spread.exp(), noise)
         # log(1 - tanh²), in a form that stays finite where tanh saturates.
         log_slope = 2 * (math.log(2) - raw - functional.softplus(-2 * raw))

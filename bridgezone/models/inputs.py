@@ -18,6 +18,8 @@ class Messages(NamedTuple):
 
     senders: Tensor
     """Indices into [steps × agents]."""
+    receivers: Tensor
+    """Indices into [steps × the receiving role's agents]."""
     inboxes: Tensor
     """Indices into [steps × the receiving role's agents × roles]."""
     shares: Tensor
@@ -27,10 +29,16 @@ class Messages(NamedTuple):
 
 
 class Inputs:
+    NO_SUCCESSOR, NO_DECISION = -1, -2
+
     def __init__(self, frames: Frames, roles: Sequence[str], device: torch.device) -> None:
+        self.successors: np.ndarray | None = None
+        """int [steps, agents]: the step of each agent's next decision, for a GRU to learn along."""
+        self.remembered: dict[str, Tensor] = {}
+        """By role, each GRU's memory after these frames."""
         self.frames = frames
         self.device = device
-        self.steps = len(frames["alive"])
+        self.steps, self.agents = frames["alive"].shape
         # Counts come from the arrays, so that a policy can act for a team of another size.
         self.counts = {role: frames[f"observations/{role}"].shape[1] for role in roles}
         self.slots: dict[str, slice] = {}
@@ -41,7 +49,7 @@ class Inputs:
         self._messages: dict[tuple[str, bool], Messages] = {}
         self._edges: Edges | None = None
 
-    def tensor(self, array: np.ndarray) -> Tensor:
+    def tensor(self, array: np.ndarray | Tensor) -> Tensor:
         return torch.as_tensor(array, device=self.device)
 
     @cached_property
@@ -55,13 +63,13 @@ class Inputs:
     def legal(self, role: str) -> np.ndarray | None:
         return self.frames.get(f"masks/{role}")
 
-    def messages(self, role: str, *, bridged: bool) -> Messages:
+    def messages(self, role: str, *, bridged: bool = False) -> Messages:
         """From the zone's other members: all, or those that bridges join to the receiver."""
         if (role, bridged) not in self._messages:
             members = self.frames["members"]
             groups = self.frames["components"] if bridged else np.ascontiguousarray(members[..., 0])
             roles = np.arange(len(self.counts)).repeat(list(self.counts.values()))
-            arrays = _list_messages(
+            senders, inboxes, *rest = _list_messages(
                 members,
                 groups,
                 self.frames["offsets"],
@@ -70,6 +78,7 @@ class Inputs:
                 self.slots[role].start,
                 self.counts[role],
             )
+            arrays = senders, inboxes // len(self.counts), inboxes, *rest
             self._messages[role, bridged] = Messages(*map(self.tensor, arrays))
         return self._messages[role, bridged]
 

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from bridgezone.models.config import ModelConfig
+from bridgezone.user_code import load
 
 
 class Mlp(nn.Module):
@@ -17,6 +18,10 @@ class Mlp(nn.Module):
         """`gain` scales the last layer's first weights. Small starts a policy near uniform."""
         super().__init__()
         widths = [inputs, *config.hidden_by_role.get(role, config.hidden), outputs]
+        self.body = None
+        if config.body != "mlp":
+            self.body = load(config.body, "model.body")(inputs, widths[1:-1])
+            widths = widths[-2:]
         layers = [nn.Linear(*pair) for pair in pairwise(widths)]
         if config.orthogonal:
             for layer in layers:
@@ -30,6 +35,9 @@ class Mlp(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         x = features.flatten(0, -2)
+        if self.body is not None:
+            # So that its dropout, like ours, is on only while learning.
+            x = self.body.train(self.training and torch.is_grad_enabled())(x)
         for layer in self.hidden:
             x = layer(x).relu_()
             # Acting and targets run without gradients, and must never see dropout.

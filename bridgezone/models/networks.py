@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from gymnasium import spaces
 from torch import Tensor, nn
+from torch.nn import functional
 
 from bridgezone.envs.protocol import Role
 from bridgezone.models.blueprint import Blueprint
@@ -19,7 +20,7 @@ ILLEGAL = -1e9
 
 class Choice(NamedTuple):
     actions: np.ndarray
-    """[steps, the role's agents], or with a last axis when continuous. Bounds map to ±1."""
+    """[steps, the role's agents], with a last axis unless Discrete. A Box's bounds map to ±1."""
     log_probs: np.ndarray | float = 0.0
     """Only on-policy learning needs these."""
 
@@ -34,7 +35,13 @@ class Network(nn.Module, ABC):
         self.role = role
         self.encoder = ZoneEncoder(role, blueprint, autoencoder)
         space = role.action_space
-        self.discrete = isinstance(space, spaces.Discrete)
+        self.discrete = not isinstance(space, spaces.Box)
+        self.multi_discrete = isinstance(space, spaces.MultiDiscrete)
+        self.memory_width = 0
+        if isinstance(space, spaces.MultiDiscrete):
+            counts, options = space.nvec[:, None], np.arange(space.nvec.max())
+            # An entry with fewer options is padded from one place past the last score.
+            self._places = np.where(options < counts, counts.cumsum(0) - counts + options, -1)
         self.action_size = spaces.flatdim(space)
         if isinstance(space, spaces.Box):
             bounded = np.isfinite(space.low) & np.isfinite(space.high)
@@ -51,7 +58,7 @@ class Network(nn.Module, ABC):
         """Actions to learn from. What `amount` means is up to the family."""
 
     def greedy(self, inputs: Inputs) -> np.ndarray:
-        outputs = self(inputs).numpy(force=True)
+        outputs = self.by_entry(self(inputs)).numpy(force=True)
         return outputs.argmax(-1) if self.discrete else outputs[..., : self.action_size]
 
     def parameter_groups(self) -> dict[str, list[nn.Parameter]]:
@@ -62,6 +69,12 @@ class Network(nn.Module, ABC):
         if self.discrete:
             return actions
         return np.clip(self._middle + self._reach * actions, *self._bounds).astype(np.float32)
+
+    def by_entry(self, scores: Tensor) -> Tensor:
+        """A MultiDiscrete's scores as […, entries, options]. Any others stay as they are."""
+        if not self.multi_discrete:
+            return scores
+        return functional.pad(scores, (0, 1), value=ILLEGAL)[..., self._places]
 
     def mask_illegal(self, scores: Tensor, inputs: Inputs) -> Tensor:
         legal = inputs.legal(self.role.name)

@@ -8,8 +8,10 @@ from torch import Tensor, nn
 
 from bridgezone.envs.protocol import Role
 from bridgezone.models.blueprint import Blueprint
+from bridgezone.models.central import CoordinationAttention
 from bridgezone.models.frozen import FrozenAutoencoder
 from bridgezone.models.inputs import Inputs
+from bridgezone.models.memory import Memory
 from bridgezone.models.mlp import Mlp
 from bridgezone.models.networks import Choice, Network
 
@@ -17,16 +19,26 @@ HALF_LOG_TWO_PI = 0.5 * math.log(2 * math.pi)
 
 
 class PolicyValueNetwork(Network):
-    """Categorical or Gaussian. The actor and the critic share only the zone's encoder."""
+    """Categorical or Gaussian. The actor and the critic share the zone's encoder and the GRU."""
 
     value_scale: Tensor
 
     def __init__(
-        self, role: Role, blueprint: Blueprint, autoencoder: FrozenAutoencoder | None
+        self,
+        role: Role,
+        blueprint: Blueprint,
+        autoencoder: FrozenAutoencoder | None,
+        *,
+        central: bool = False,
+        gru: int | None = None,
     ) -> None:
         super().__init__(role, blueprint, autoencoder)
-        width = self.encoder.width
+        self.memory = Memory(role.name, self.encoder.width, gru) if gru else None
+        self.memory_width = gru or 0
+        width = self.encoder.width + self.memory_width
         self.actor = Mlp(width, self.action_size, blueprint.model, role.name, gain=0.01)
+        self.central = CoordinationAttention(role.name, blueprint, width) if central else None
+        width += self.central.width if self.central else 0
         self.critic = Mlp(width, 1, blueprint.model, role.name)
         if not self.discrete:
             self.log_spread = nn.Parameter(torch.full((self.action_size,), -0.5))
@@ -34,7 +46,11 @@ class PolicyValueNetwork(Network):
         self.register_buffer("value_scale", torch.tensor([0.0, 1.0]))
 
     def forward(self, inputs: Inputs) -> Tensor:
-        return self.distribution(self.encoder(inputs), inputs)
+        return self.distribution(self.features(inputs), inputs)
+
+    def features(self, inputs: Inputs) -> Tensor:
+        seen = self.encoder(inputs)
+        return torch.cat([seen, self.memory(seen, inputs)], -1) if self.memory else seen
 
     def distribution(self, features: Tensor, inputs: Inputs) -> Tensor:
         outputs = self.actor(features)
@@ -42,15 +58,19 @@ class PolicyValueNetwork(Network):
             return self.mask_illegal(outputs, inputs)
         return torch.cat([outputs, self.log_spread.expand_as(outputs)], -1)
 
-    def values(self, features: Tensor) -> Tensor:
+    def values(self, features: Tensor, inputs: Inputs) -> Tensor:
+        if self.central:
+            features = torch.cat([features, self.central(features, inputs)], -1)
         mean, spread = self.value_scale
         return self.critic(features).squeeze(-1) * spread + mean
 
     def log_prob_and_entropy(self, distribution: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
         if self.discrete:
             # With the short axis first, torch's softmax runs along whole rows at a time.
-            log_probs = distribution.movedim(-1, 0).contiguous().log_softmax(0)
-            return log_probs.gather(0, actions[None])[0], -(log_probs.exp() * log_probs).sum(0)
+            log_probs = self.by_entry(distribution).movedim(-1, 0).contiguous().log_softmax(0)
+            taken = log_probs.gather(0, actions[None])[0]
+            entropy = -(log_probs.exp() * log_probs).sum(0)
+            return (taken.sum(-1), entropy.sum(-1)) if self.multi_discrete else (taken, entropy)
         mean, log_spread = distribution.chunk(2, -1)
         base = (log_spread + HALF_LOG_TWO_PI).sum(-1)
         squares = ((actions - mean) / log_spread.exp()).square().sum(-1)
@@ -59,7 +79,7 @@ class PolicyValueNetwork(Network):
     def explore(self, inputs: Inputs, amount: float, generator: np.random.Generator) -> Choice:
         """Samples the policy. `amount` is not used."""
         distribution = self(inputs)
-        outputs = distribution.numpy(force=True)
+        outputs = self.by_entry(distribution).numpy(force=True)
         if self.discrete:
             waits = generator.standard_exponential(outputs.shape, np.float32)
             actions = (outputs - np.log(waits + np.float32(1e-30))).argmax(-1)  # Gumbel-max

@@ -1,25 +1,51 @@
 """Action values, explored ε-greedily."""
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from bridgezone.envs.protocol import Role
 from bridgezone.models.blueprint import Blueprint
 from bridgezone.models.frozen import FrozenAutoencoder
 from bridgezone.models.inputs import Inputs
+from bridgezone.models.mixers import MonotonicMixer, SumMixer
 from bridgezone.models.mlp import Mlp
 from bridgezone.models.networks import Choice, Network
 
 
 class QNetwork(Network):
+    """A MultiDiscrete action's value is the mean of its entries' values, so each is chosen alone.
+
+    That is "Action Branching Architectures for Deep Reinforcement Learning".
+    """
+
     def __init__(
-        self, role: Role, blueprint: Blueprint, autoencoder: FrozenAutoencoder | None
+        self,
+        role: Role,
+        blueprint: Blueprint,
+        autoencoder: FrozenAutoencoder | None,
+        *,
+        mixer: str | None = None,
+        mixer_width: int = 0,
     ) -> None:
+        """A team's mixer, "vdn" or "qmix", is kept by its first role."""
         super().__init__(role, blueprint, autoencoder)
         self.head = Mlp(self.encoder.width, self.action_size, blueprint.model, role.name)
+        mates = [r.name for r in blueprint.roles if (r.team or r.name) == (role.team or role.name)]
+        self.mixer: SumMixer | None = None
+        if mixer and mates[0] == role.name:
+            monotonic = mixer == "qmix"
+            self.mixer = (
+                MonotonicMixer(mates, blueprint, mixer_width) if monotonic else SumMixer(mates)
+            )
 
     def forward(self, inputs: Inputs) -> Tensor:
         return self.mask_illegal(self.head(self.encoder(inputs)), inputs)
+
+    def value_of(self, scores: Tensor, actions: Tensor) -> Tensor:
+        """[steps, the role's agents], from `forward`'s scores."""
+        values = self.by_entry(scores).gather(-1, actions.unsqueeze(-1)).squeeze(-1)
+        return values.mean(-1) if self.multi_discrete else values
 
     def explore(self, inputs: Inputs, amount: float, generator: np.random.Generator) -> Choice:
         """`amount` is ε, the chance of a random legal action."""
@@ -27,6 +53,9 @@ class QNetwork(Network):
             (inputs.steps, inputs.counts[self.role.name], self.action_size + 1)
         )
         legal = inputs.legal(self.role.name)
-        random = (draws[..., 1:] if legal is None else draws[..., 1:] + legal).argmax(-1)
+        ranks = draws[..., 1:] if legal is None else draws[..., 1:] + legal
         explores = draws[..., 0] < amount
+        if self.multi_discrete:
+            ranks, explores = self.by_entry(torch.from_numpy(ranks)).numpy(), explores[..., None]
+        random = ranks.argmax(-1)
         return Choice(random if explores.all() else np.where(explores, random, self.greedy(inputs)))

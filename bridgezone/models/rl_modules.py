@@ -62,7 +62,7 @@ def module_spec(blueprint: Blueprint, autoencoder: FrozenAutoencoder | None) -> 
 
 
 def team_of(module: MultiRLModule) -> Team:
-    members: list[Any] = list(module.values())
+    members: list[Any] = [member.unwrapped() for member in module.values()]
     first = members[0]
     networks = {member.network.role.name: member.network for member in members}
     return Team({role: networks[role] for role in first.blueprint.role_names}, first.features)

@@ -17,6 +17,7 @@ class Team:
         self.networks = networks
         self.features = features
         self._device = next(next(iter(networks.values())).parameters()).device
+        self._memory_widths = {r: n.memory_width for r, n in networks.items() if n.memory_width}
 
     def inputs(self, frames: Frames) -> Inputs:
         return Inputs(frames, list(self.networks), self._device)
@@ -34,16 +35,49 @@ class Team:
             role: np.zeros((len(view.alive), 0, network.role.channels), np.float32)
             for role, network in self.networks.items()
         }
-        inputs = self.inputs(self.features(replace(view, observations=absent | view.observations)))
-        networks = {role: self.networks[role] for role in roles or view.observations}
-        return {role: net.for_env(net.greedy(inputs)) for role, net in networks.items()}
+        view = replace(view, observations=absent | view.observations)
+        frames = self.with_memory(self.features(view), memory or {})
+        inputs = self.inputs(frames)
+        roles = roles or [role for role in self.networks if inputs.counts[role]]
+        networks = {role: self.networks[role] for role in roles}
+        actions = {role: net.for_env(net.greedy(inputs)) for role, net in networks.items()}
+        if memory is not None:
+            memory |= _memory_after(inputs, view.acting)
+        return actions
 
     @torch.no_grad()
     def explore(
-        self, frames: Frames, amount: float, generator: np.random.Generator
-    ) -> dict[str, Choice]:
+        self, frames: Frames, acting: np.ndarray, amount: float, generator: np.random.Generator
+    ) -> tuple[dict[str, Choice], ByRole]:
+        """Each role's choice, and the GRUs' memory afterwards."""
         inputs = self.inputs(frames)
-        return {role: net.explore(inputs, amount, generator) for role, net in self.networks.items()}
+        choices = {r: net.explore(inputs, amount, generator) for r, net in self.networks.items()}
+        return choices, _memory_after(inputs, acting)
+
+    def with_memory(self, frames: Frames, memory: ByRole) -> Frames:
+        """Adds each GRU's memory to the frames: a blank one, if `memory` has none."""
+        for role, width in self._memory_widths.items():
+            shape = (*frames[f"observations/{role}"].shape[:2], width)
+            frames[f"memory/{role}"] = memory.get(role, np.zeros(shape, np.float32))
+        return frames
+
+    @torch.no_grad()
+    def bytes_sent(self, frames: Frames) -> float:
+        """In a mean env step, counting a message once for each agent that it goes to."""
+        inputs = self.inputs(frames)
+        return sum(network.encoder.bytes_received(inputs) for network in self.networks.values())
+
+
+def _memory_after(inputs: Inputs, acting: np.ndarray) -> ByRole:
+    """An agent remembers only what it sees when it acts."""
+    return {
+        role: np.where(
+            acting[:, inputs.slots[role], None],
+            after.numpy(force=True),
+            inputs.frames[f"memory/{role}"],
+        )
+        for role, after in inputs.remembered.items()
+    }
 
 
 class GreedyTeam:

@@ -10,7 +10,7 @@ from tests.toy_tasks import experiment, train_to_the_end
 pytestmark = pytest.mark.xdist_group("algorithms")
 
 BEST = 4.0
-ALGORITHMS = ["dqn", "ddqn", "ppo", "ddpg", "td3", "sac"]
+ALGORITHMS = ["dqn", "ddqn", "vdn", "qmix", "ppo", "mappo", "ddpg", "td3", "sac"]
 
 
 def final_return(algorithm):
@@ -31,7 +31,7 @@ def learned_values(algorithm, actions=None):
             situation = network.situation(features, inputs, actions)
             return network.action_values(situation, actions["right"]).mean().item()
         return (
-            (network.values(features) if hasattr(network, "critic") else network(inputs))
+            (network.values(features, inputs) if hasattr(network, "critic") else network(inputs))
             .mean()
             .item()
         )
@@ -69,7 +69,15 @@ def test_only_a_central_critic_credits_another_agents_action(build_algorithm, ce
 
 @pytest.mark.parametrize(
     ("name", "share"),
-    [("ddqn", "raw"), ("ddqn", "graph"), ("ddqn", "both"), ("ppo", "graph"), ("sac", "graph")],
+    [
+        ("ddqn", "raw"),
+        ("ddqn", "graph"),
+        ("ddqn", "both"),
+        ("ppo", "graph"),
+        ("sac", "graph"),
+        ("mappo", "learned"),
+        ("vdn", "learned"),
+    ],
 )
 def test_the_zone_carries_a_secret(build_algorithm, name, share):
     config = experiment("NameTheLeaders", name, share, steps=6_000)
@@ -102,7 +110,7 @@ def test_no_illegal_action_is_taken(build_algorithm, name):
 def test_an_illegal_action_has_no_say_in_the_target(build_algorithm, name):
     algorithm = build_algorithm(experiment("BestIsIllegal", name, steps=400))
     learner = train_to_the_end(algorithm).on_learner(lambda learner: learner)
-    batch = learner.batch(learner.replay.sample(32, np.random.default_rng(0)))
+    batch = learner.draw(32, np.random.default_rng(0))
     before = learner.loss(batch, "left").item()
     for network in (learner.networks["left"], learner.targets["left"]):
         network.head.output.bias.data[0] += 100

@@ -16,6 +16,7 @@ from ray.rllib.core.distribution.torch.torch_distribution import (
 )
 from torch.distributions import Normal, TanhTransform, TransformedDistribution
 
+from bridgezone.algorithms.minibatch import Counted
 from bridgezone.algorithms.on_policy import Targets
 from bridgezone.models.features import take
 from tests.toy_tasks import experiment, train_to_the_end
@@ -28,7 +29,7 @@ ROLE = "right"
 def learner_and_batch(build_algorithm, name):
     config = experiment("NameYourOwn", name, steps=600, ending="terminated")
     learner = train_to_the_end(build_algorithm(config)).on_learner(lambda learner: learner)
-    batch = learner.batch(learner.replay.sample(64, np.random.default_rng(0)))
+    batch = learner.draw(64, np.random.default_rng(0))
     # Large enough to reach the straight part of the Huber loss.
     batch.rewards[ROLE].mul_(3)
     terminated = batch.discounts[ROLE].flatten() == 0
@@ -134,7 +135,9 @@ def test_ppo(build_algorithm, continuous):
     family = TorchDiagGaussian if continuous else TorchCategorical
     module.get_train_action_dist_cls.return_value = family
     module.get_exploration_action_dist_cls.return_value = family
-    module.compute_values.return_value = network.values(network.encoder(inputs)).flatten() / spread
+    module.compute_values.return_value = (
+        network.values(network.encoder(inputs), inputs).flatten() / spread
+    )
     stock = MagicMock(
         module={ROLE: MagicMock(unwrapped=lambda: module)},
         entropy_coeff_schedulers_per_module=defaultdict(
@@ -158,4 +161,5 @@ def test_ppo(build_algorithm, continuous):
         batch=columns,
         fwd_out={"action_dist_inputs": distribution},
     )
-    torch.testing.assert_close(learner.loss(ROLE, inputs, targets), theirs)
+    everything = Counted(torch.ones_like(targets.returns), len(flat.returns))
+    torch.testing.assert_close(learner.loss(ROLE, inputs, targets, everything), theirs)

@@ -23,7 +23,8 @@ from tests.teams import untrained_blueprint, untrained_team
 
 AUVS, COPIES, RADIUS = 5, 12, 70.0
 SUMMED = ModelConfig(hidden=[16], graph=GraphEncoderConfig(pooling="sum", heads=2, residual=False))
-ARMS = [("none", None), ("raw", None), ("graph", None), ("both", None), ("graph", SUMMED)]
+SHARES = ["none", "raw", "graph", "both", "learned"]
+ARMS = [*((share, None) for share in SHARES), ("graph", SUMMED)]
 
 
 def make_env(copies):
@@ -148,7 +149,20 @@ def test_the_encoder_is_plain_gatv2_on_the_public_hypergraph(env, autoencoder):
         torch.testing.assert_close(ours[copy, order.astype(int)], pooled, atol=1e-4, rtol=1e-4)
 
 
-@pytest.mark.parametrize("share", ["none", "raw", "graph", "both"])
+@pytest.mark.parametrize("share", SHARES)
+def test_the_bytes_sent_are_a_message_for_each_pair_in_a_zone(env, autoencoder, share):
+    zone = ZoneConfig(share=share, radius=RADIUS)
+    team = untrained_team(env.roles, zone, autoencoder)
+    view, total = zoned(env.reset(range(COPIES)), env, zone), 0
+    for copy, sender in np.ndindex(COPIES, 1 + AUVS) if view.zones else ():
+        role = env.roles[sender > 0]
+        raw, graph = role.channels, 3 * autoencoder.nodes[role.name]
+        numbers = {"raw": raw, "graph": graph, "both": raw + graph, "learned": 16 + 32}[share]
+        total += 4 * (numbers + 2) * ((view.zones.members[copy, sender] >= 0).sum() - 1)
+    assert team.bytes_sent(team.features(view)) == pytest.approx(total / COPIES)
+
+
+@pytest.mark.parametrize("share", SHARES)
 def test_a_module_given_bare_observations_agrees_with_the_stored_frames(env, autoencoder, share):
     zone = ZoneConfig(share=share, radius=RADIUS)
     blueprint = untrained_blueprint(env.roles, zone, algorithm=OnPolicyConfig(name="ppo"))

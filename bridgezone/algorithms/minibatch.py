@@ -1,0 +1,53 @@
+"""One update's data, of which each of several learners takes a share."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, distributed
+
+
+class Counted(NamedTuple):
+    """The transitions that a loss is a mean of."""
+
+    mask: Tensor
+    """[this learner's steps, …]: 1 for a transition, else 0."""
+    total: float
+    """Their number over all learners, so that the learners' losses add up to the mean."""
+
+    def mean(self, values: Tensor) -> Tensor:
+        """Leading axes of `values` are summed."""
+        return (values * self.mask).sum() / self.total
+
+
+class Share(NamedTuple):
+    """This learner's rows of a minibatch that every learner knows whole."""
+
+    rows: slice
+    whole: int
+    takers: int
+    """How many learners take these same rows."""
+
+    @classmethod
+    def of(cls, whole: int, learners: int) -> "Share":
+        if learners < 2 or whole < learners:
+            return cls(slice(0, whole), whole, max(1, learners))
+        rank = distributed.get_rank()
+        return cls(slice(whole * rank // learners, whole * (rank + 1) // learners), whole, 1)
+
+    def counted(self, mask: np.ndarray | Tensor, device: torch.device) -> Counted:
+        """From the whole minibatch's mask."""
+        total = self.takers * max(1.0, float(mask.sum()))
+        return Counted(torch.as_tensor(mask[self.rows], device=device), total)
+
+    def noise(self, like: Tensor) -> Tensor:
+        """Standard normal. Each row gets what it would get from a single learner."""
+        return torch.randn(self.whole, *like.shape[1:], device=like.device)[self.rows]
+
+
+def add_over_learners(tensors: list[Tensor]) -> None:
+    """In place, and in one exchange."""
+    flat = torch.cat([tensor.flatten() for tensor in tensors])
+    distributed.all_reduce(flat)
+    for tensor, total in zip(tensors, flat.split([x.numel() for x in tensors]), strict=True):
+        tensor.copy_(total.view_as(tensor))
