@@ -1,0 +1,125 @@
+"""Runs into arms, arms into tasks, and a name for each."""
+
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from os.path import commonprefix
+from pathlib import PurePath
+from typing import Any, NamedTuple
+
+from bridgezone.errors import InputError
+from bridgezone.reports.arms import Arm, Seed, Settings, Task
+
+_TIME_STAMP = re.compile(r"-\d{8}-\d{6}(-\d+)?$")
+_ARRAY_INDEX = re.compile(r"(^|[\W_]+)((seed|job|task|run|s)[\W_]*)?\d*$")
+
+
+class Found(NamedTuple):
+    """One run folder, as read."""
+
+    folder: str
+    name: str | None
+    """What the user called its arm. Runs with different names never merge."""
+    label: str | None
+    """What its sweep calls it."""
+    task: Settings
+    """The settings that decide its evaluation episodes."""
+    settings: Settings
+    """All that decide its results."""
+    seeds: list[Seed]
+
+
+def group(runs: Sequence[Found]) -> list[Task]:
+    """In the order in which each task and each arm first appears."""
+    by_task: dict[str, dict[Any, list[Found]]] = defaultdict(lambda: defaultdict(list))
+    for run in runs:
+        by_task[_key(run.task)][run.name, _key(run.settings)].append(run)
+    tasks = [_task(list(arms.values())) for arms in by_task.values()]
+    for task in tasks:
+        env = task.settings["env.id"]
+        labels = _label(task.settings, [t.settings for t in tasks if t.settings["env.id"] == env])
+        wrappers = task.settings.get("env.wrappers")
+        if wrappers and not any(label.startswith("env.wrappers=") for label in labels):
+            labels.append(f"env.wrappers={as_text(wrappers)}")
+        details = ", ".join(re.sub(r"^(env\.kwargs|env|evaluation)\.", "", x) for x in labels)
+        task.name = f"{env} ({details})" if details else env
+    return tasks
+
+
+def differing_keys(settings: Sequence[Settings]) -> list[str]:
+    """The keys that have several values, or that only some have."""
+    keys = dict.fromkeys(key for each in settings for key in each)
+    return [k for k in keys if len({_key([k in s, s.get(k)]) for s in settings}) > 1]
+
+
+def as_text(value: Any) -> str:
+    """A setting, as an override would write it."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(as_text, value))}]"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _key(value: Any) -> str:
+    return json.dumps(value, sort_keys=True)
+
+
+def _task(arms: list[list[Found]]) -> Task:
+    given = Counter(runs[0].name for runs in arms)
+    if clash := next((name for name, count in given.items() if name and count > 1), None):
+        settings = [runs[0].settings for runs in arms if runs[0].name == clash]
+        raise InputError(
+            f"The runs named {clash} cannot be one arm. They differ in "
+            f"{', '.join(differing_keys(settings))}."
+        )
+    return Task("", arms[0][0].task, list(map(_arm, _names(arms), arms)))
+
+
+def _arm(name: str, runs: list[Found]) -> Arm:
+    """Of a repeated seed, keeps the copy that got furthest, and never the one that scored best."""
+    copies = [seed for run in runs for seed in run.seeds]
+    copies.sort(key=lambda seed: (seed.number, not seed.done, -seed.entry["env_steps"]))
+    arm = Arm(name, runs[0].settings, [])
+    for seed in copies:
+        repeated = arm.seeds and arm.seeds[-1].number == seed.number
+        (arm.repeats if repeated else arm.seeds).append(seed)
+    return arm
+
+
+def _names(arms: list[list[Found]]) -> list[str]:
+    """The user's name, or the folders'. Where those clash, the settings that differ."""
+    names = [
+        runs[0].name or runs[0].label or _shared_name(run.folder for run in runs) for runs in arms
+    ]
+    counts, chosen = Counter(names), []
+    for name, runs in zip(names, arms, strict=True):
+        if not runs[0].name and (counts[name] > 1 or not name):
+            peers = [r[0].settings for r, other in zip(arms, names, strict=True) if other == name]
+            common = set.intersection(*map(set, peers))
+            # A key that only some have usually follows from another, as gae.* from zone.share.
+            labels = _label(runs[0].settings, [{k: p[k] for k in p if k in common} for p in peers])
+            details = ", ".join(labels or _label(runs[0].settings, peers))
+            name = details or name or str(runs[0].settings.get("algorithm.name"))
+        chosen.append(name)
+    counts = Counter(chosen)
+    return [
+        f"{name} ({runs[0].folder})" if counts[name] > 1 and not runs[0].name else name
+        for name, runs in zip(chosen, arms, strict=True)
+    ]
+
+
+def _label(own: Settings, peers: Sequence[Settings]) -> list[str]:
+    return [f"{key}={as_text(own[key])}" for key in differing_keys(peers) if key in own]
+
+
+def _shared_name(folders: Iterable[str]) -> str:
+    """`ppo` from runs/ppo-20270104-101500, from ppo_1 and ppo_2, or from ppo/1 and ppo/2."""
+    paths = [PurePath(folder) for folder in folders]
+    names = sorted({_TIME_STAMP.sub("", path.name) for path in paths})
+    if len(names) == 1:
+        return names[0]
+    stems = {_ARRAY_INDEX.sub("", name) for name in names}
+    parents = {path.parent.name for path in paths}
+    if stems == {""} and len(parents) == 1:
+        return parents.pop()
+    return min(stems, key=len) if commonprefix(list(stems)) in stems else names[0]

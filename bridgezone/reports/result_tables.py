@@ -1,0 +1,161 @@
+"""The report's tables. Each has its rows by task, and ranks nothing across tasks."""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+
+from bridgezone.reports import statistics
+from bridgezone.reports.arms import BYTES, SPEED, Arm, Seed, Settings, Task, costs_last
+from bridgezone.reports.curves import Curve
+from bridgezone.reports.grouping import as_text, differing_keys
+from bridgezone.reports.tables import Cell, Table
+
+RETURN = "Return is an episode's undiscounted sum of rewards, averaged over agents."
+INTERVALS = "Brackets are 95% bootstrap intervals over seeds."
+PROBABILITY = "P(first beats second)"
+
+
+def results(tasks: Sequence[Task]) -> Table:
+    rows = {}
+    for task in tasks:
+        rows[task.name] = list(map(_result, task.arms))
+        for baseline in task.baselines:
+            score = _finite(baseline.final["return"])
+            rows[task.name].append([baseline.name, None, None, None, score, None, None])
+    return Table(
+        "Final return",
+        f"Each finished seed's last policy, played greedily. {RETURN} {INTERVALS} IQM is the "
+        "interquartile mean, and SD the standard deviation over seeds.",
+        ["Arm", "Seeds", "Unfinished", "Env steps", "Mean", "IQM", "SD"],
+        rows,
+    )
+
+
+def comparisons(tasks: Sequence[Task]) -> Table:
+    return Table(
+        "Which arm is better",
+        f"The chance that a seed of the first arm has a higher return than a seed of the second. "
+        f"{INTERVALS} p is of a two-sided Mann-Whitney test, not corrected for the number of pairs.",
+        ["First", "Second", PROBABILITY, "p"],
+        {task.name: [_compare(*pair) for pair in combinations(task.scored, 2)] for task in tasks},
+        decimals={PROBABILITY: 2, "p": 4},
+    )
+
+
+def metrics(tasks: Sequence[Task]) -> Table:
+    names = costs_last(list(dict.fromkeys(name for task in tasks for name in task.measures)))
+    rows: dict[str, list[list[Cell]]] = {}
+    for task in tasks if names else ():
+        rows[task.name] = [[arm.name, *map(arm.means.get, names)] for arm in task.arms]
+        for baseline in task.baselines:
+            if baseline.final.keys() & task.measures:
+                values = [_finite(baseline.final.get(name)) for name in names]
+                rows[task.name].append([baseline.name, *values])
+    return Table(
+        "Metrics and costs",
+        f"Means over the finished seeds. {INTERVALS} The env's metrics are from the final "
+        f"evaluation. {BYTES.capitalize()} (in one env step) and {SPEED} are from training.",
+        ["Arm", *names],
+        rows,
+    )
+
+
+def settings(tasks: Sequence[Task]) -> dict[str, Table]:
+    """The settings with several values, and apart from them those that only some arms have."""
+    described = {task.name: [(arm.name, _described(arm)) for arm in task.arms] for task in tasks}
+    every = [own for arms in described.values() for _, own in arms]
+    keys = differing_keys(every)
+    varied = [
+        key
+        for key in keys
+        if key.startswith("env.") or len({as_text(own[key]) for own in every if key in own}) > 1
+    ]
+    columns: dict[str, list[list[Cell]]] = {task: [] for task in described}
+    others: dict[str, list[list[Cell]]] = {task: [] for task in described}
+    for task, arms in described.items():
+        for name, own in arms:
+            if varied:
+                columns[task].append([name, *(as_text(own.get(key, "")) for key in varied)])
+            if rest := [f"{k}={as_text(own[k])}" for k in keys if k in own and k not in varied]:
+                others[task].append([name, ", ".join(rest)])
+    return {
+        "settings": Table(
+            "Settings that differ",
+            "A cell is blank where the arm has no such setting, or leaves it to the env.",
+            ["Arm", *varied],
+            columns,
+        ),
+        "other-settings": Table(
+            "Settings that only some arms have",
+            "They belong to one algorithm or one way of sharing.",
+            ["Arm", "Settings"],
+            others,
+        ),
+    }
+
+
+def seeds(tasks: Sequence[Task]) -> Table:
+    return Table(
+        "Every seed",
+        f"Only a seed that is done counts. {RETURN}",
+        ["Arm", "Seed", "Status", "Env steps", "Return", "Run", "Error"],
+        {
+            task.name: [
+                _seed(arm, seed, status)
+                for arm in task.arms
+                for listed, status in ((arm.seeds, None), (arm.repeats, "repeated"))
+                for seed in listed
+            ]
+            for task in tasks
+        },
+    )
+
+
+def curve_points(curves: Mapping[str, Mapping[tuple[str, str], Curve]]) -> Table:
+    """`curves` are by task, and then by the arm's name and the tag."""
+    rows: dict[str, list[list[Cell]]] = {task: [] for task in curves}
+    for task, of_task in curves.items():
+        for (arm, tag), curve in of_task.items():
+            columns = [each.tolist() for each in (curve.steps, curve.mean, *(curve.band or ()))]
+            for step, *estimate in zip(*columns, strict=True):
+                rows[task].append([arm, tag, curve.seeds, step, statistics.Estimate(*estimate)])
+    return Table("Learning curves", INTERVALS, ["Arm", "Tag", "Seeds", "Env steps", "Mean"], rows)
+
+
+def _result(arm: Arm) -> list[Cell]:
+    finished = arm.finished
+    steps = max((seed.entry["env_steps"] for seed in finished), default=None)
+    row: list[Cell] = [arm.name, len(finished), len(arm.seeds) - len(finished), steps]
+    if "return" not in arm.means:
+        return [*row, None, None, None]
+    returns = arm.values["return"]
+    spread = statistics.deviation(returns)
+    return [*row, arm.means["return"], statistics.interquartile_mean(returns), spread]
+
+
+def _compare(*pair: Arm) -> list[Cell]:
+    """The arm with the higher mean comes first."""
+    first, second = sorted(pair, key=lambda arm: -arm.means["return"].value)
+    returns = first.values["return"], second.values["return"]
+    probability = statistics.probability_of_improvement(*returns)
+    p = None if probability.low is None else statistics.p_value(*returns)
+    return [first.name, second.name, probability, p]
+
+
+def _seed(arm: Arm, seed: Seed, status: str | None) -> list[Cell]:
+    entry, score = seed.entry, _finite(seed.measures.get("return"))
+    where = [arm.name, seed.number, status or entry["status"], entry["env_steps"]]
+    return [*where, score, seed.folder, str(entry.get("error", ""))]
+
+
+def _described(arm: Arm) -> Settings:
+    """Its settings, and the versions of the packages that trained it."""
+    packages = dict.fromkeys(name for seed in arm.seeds for name in seed.versions)
+    return arm.settings | {
+        f"version of {name}": ", ".join(sorted({s.versions.get(name, "none") for s in arm.seeds}))
+        for name in packages
+    }
+
+
+def _finite(value: float | None) -> float | None:
+    return value if value is not None and math.isfinite(value) else None
