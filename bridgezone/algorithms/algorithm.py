@@ -2,105 +2,58 @@
 
 import math
 import time
-import traceback
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar
 
 import numpy as np
 import ray
-import torch
 from ray.rllib.algorithms.algorithm import Algorithm
-from ray.rllib.algorithms.algorithm_config import AlgorithmConfig
-from ray.rllib.core.rl_module.rl_module import RLModuleSpec
 
-from bridgezone.algorithms import seeds
+from bridgezone.algorithms import seeds, workers
 from bridgezone.algorithms.episodes import Episodes, play, summarise
 from bridgezone.algorithms.job import Job
 from bridgezone.algorithms.learner import ArrayLearner
+from bridgezone.algorithms.rllib_config import ArrayAlgorithmConfig
 from bridgezone.algorithms.rollout import Rollout, join
-from bridgezone.algorithms.runner import COLLECTOR, ArrayEnvRunner
+from bridgezone.algorithms.runner import COLLECTOR
 from bridgezone.models.attention import attention_statistics
 from bridgezone.models.features import zone_statistics
-from bridgezone.models.rl_modules import ZoneRLModule, module_spec
 from bridgezone.models.team import GreedyTeam
+from bridgezone.storage.checkpoints import read_tree, write_tree
 
 REPORTS = 50
+SLICE_SECONDS = 2
+STATE_FILE = "state.safetensors"
 ERROR_SAMPLE = 256
 
 
-class WorkerLost(RuntimeError):
-    """A runner or learner died. Going on from a checkpoint may well succeed."""
+@dataclass
+class _Progress:
+    """What the rounds since the last report gave."""
 
+    episodes: list[Episodes] = field(default_factory=list)
+    measures: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
+    seconds: list[float] = field(default_factory=list)
 
-class _Failure(NamedTuple):
-    error: Exception
-    traceback: str
-
-
-def _caught(call: Callable[[Any], Any], worker: Any) -> Any:
-    """RLlib ends a remote worker that raises, and all that is then known is that it died."""
-    try:
-        return call(worker)
-    except Exception as error:
-        return _Failure(error, traceback.format_exc())
-
-
-def _answers(results: list[Any], expected: int, workers: str) -> list[Any]:
-    for result in results:
-        if isinstance(result, _Failure):
-            raise result.error from RuntimeError(f"In one of the {workers}:\n{result.traceback}")
-    if len(results) < expected:
-        raise WorkerLost(f"Only {len(results)} of {expected} {workers} answered.")
-    return results
-
-
-class ArrayAlgorithmConfig(AlgorithmConfig):
-    def __init__(self, algo_class: type | None = None) -> None:
-        super().__init__(algo_class=algo_class)
-        self.job: Any = None
-        self.run_folder: Path | None = None
-        self.seed: Any = 0
-        self.env_runner_cls: Any = ArrayEnvRunner
-        self.log_sys_usage = False
-        # A runner's error must stop the seed and be shown, not be retried in silence.
-        self.restart_failed_env_runners = False
-        # There are no connector states, and the weights go with each sample call.
-        self._dont_auto_sync_env_runner_states = True
-
-    def for_job(self, job: Job, *, seed: int = 0, learners: int = 0, gpus: float = 0.0) -> Self:
-        """With no `learners`, the trial learns. `gpus` is each one's share, if CUDA is there."""
-        self.job, self.seed = job, seed
-        usable = (
-            gpus
-            if gpus and torch.backends.cuda.is_built() and (learners or torch.cuda.is_available())
-            else 0
-        )
-        self.learners(num_learners=learners, num_gpus_per_learner=usable)
-        self.env_runners(num_env_runners=job.rollout.runners, create_local_env_runner=True)
-        self.multi_agent(policies=job.blueprint.role_names)
-        return self
-
-    def get_default_learner_class(self) -> type[ArrayLearner]:
-        algorithm: Any = self.algo_class
-        return algorithm.learner_class
-
-    def get_default_rl_module_spec(self) -> RLModuleSpec:
-        return RLModuleSpec(module_class=ZoneRLModule)
-
-    def get_multi_rl_module_spec(self, **kwargs: Any) -> Any:
-        # Built on demand: RLlib copies its config on every iteration, and the autoencoder is large.
-        return module_spec(self.job.blueprint, self.job.load_autoencoder())
+    def scalars(self, round_steps: int) -> dict[str, float]:
+        scalars = {name: float(np.mean(values)) for name, values in self.measures.items()}
+        scalars["speed/steps_per_second"] = round_steps / float(np.mean(self.seconds))
+        if self.episodes:
+            scalars["train/return"] = summarise(self.episodes)["return"]
+        return scalars
 
 
 class ArrayAlgorithm(Algorithm):
     """One `train()` runs rounds up to the next report, evaluation or checkpoint.
 
     Its result has `timesteps_total`, `scalars`, `steps_per_second`, `checkpoint_due` and `done`.
-    Nothing depends on the clock, so a seed gives the same weights every time.
+    So that a run can be stopped promptly, it also returns every few seconds, with no `scalars`.
+    Nothing else depends on the clock, so a seed gives the same weights every time.
     """
 
     learner_class: ClassVar[type[ArrayLearner]]
@@ -125,6 +78,7 @@ class ArrayAlgorithm(Algorithm):
         self.job: Job = config.job
         self.rounds_done = 0
         self.seconds = 0.0
+        self._since_report = _Progress()
         super().setup(config)
 
     def step(self) -> dict[str, Any]:
@@ -146,52 +100,37 @@ class ArrayAlgorithm(Algorithm):
         return result
 
     def training_step(self) -> None:
-        job = self.job
-        report_every = math.ceil(job.steps / REPORTS)
-        pauses = (report_every, job.evaluate_every, job.checkpoint_every)
-        episodes: list[Episodes] = []
-        measures = defaultdict(list)
-        started, first_round = time.perf_counter(), self.rounds_done
-        rollout = None
-        while self.rounds_done < job.rounds:
-            rollout = self._sample(episodes)
-            learned = self.on_learners(ArrayLearner.learn, rollout, self.rounds_done)
-            for name, value in learned.items():
-                measures[name].append(value)
+        job, started = self.job, time.perf_counter()
+        pauses = (math.ceil(job.steps / REPORTS), job.evaluate_every, job.checkpoint_every)
+        while self.rounds_done < job.rounds and not self._scalars:
+            round_started, progress = time.perf_counter(), self._since_report
+            rollout = self._sample(progress.episodes)
+            learn = partial(ArrayLearner.learn, rollout=rollout, round_index=self.rounds_done)
+            for name, value in self.on_learners(learn).items():
+                progress.measures[name].append(value)
             self.rounds_done += 1
-            if any(job.is_due(every, self.rounds_done) for every in pauses):
-                break
-        seconds = time.perf_counter() - started
-        self.seconds += seconds
-        if rollout is None:
-            return
-
-        self._scalars |= {name: float(np.mean(values)) for name, values in measures.items()}
-        steps = (self.rounds_done - first_round) * job.rollout.steps
-        self._scalars["speed/steps_per_second"] = steps / seconds
-        self._scalars |= self._frozen_half_statistics(rollout)
-        if episodes:
-            self._scalars["train/return"] = summarise(episodes)["return"]
+            now = time.perf_counter()
+            progress.seconds.append(now - round_started)
+            self.seconds += now - round_started
+            if self.rounds_done == job.rounds or any(
+                job.is_due(x, self.rounds_done) for x in pauses
+            ):
+                self._scalars = progress.scalars(job.rollout.steps) | self._statistics(rollout)
+                self._since_report = _Progress()
+            elif now - started > SLICE_SECONDS:
+                return
 
     @property
     def env_steps(self) -> int:
         return self.rounds_done * self.job.rollout.steps
 
-    def on_learner(self, method: Callable[..., Any], *arguments: Any) -> Any:
+    def on_learner(self, call: Callable[[Any], Any]) -> Any:
         """To read what every learner has alike."""
-        return self.on_learners(method, *arguments, which=[0])
+        return workers.on_learners(self.learner_group, call, first_only=True)[0]
 
-    def on_learners(
-        self, method: Callable[..., Any], *arguments: Any, which: list[int] | None = None
-    ) -> Any:
+    def on_learners(self, call: Callable[[Any], Any]) -> Any:
         """Returns the first one's result."""
-        group: Any = self.learner_group
-        results = group.foreach_learner(
-            partial(_caught, lambda learner: method(learner, *arguments)), remote_actor_ids=which
-        )
-        return _answers(
-            [r.get() for r in results if r.ok], len(which or range(max(1, len(group)))), "learners"
-        )[0]
+        return workers.on_learners(self.learner_group, call, first_only=False)[0]
 
     def warm_start(self, networks: dict[str, dict[str, np.ndarray]]) -> None:
         """Begin from another run's policy file."""
@@ -225,9 +164,16 @@ class ArrayAlgorithm(Algorithm):
 
     def set_arrays(self, arrays: dict[str, Any]) -> None:
         self.rounds_done, self.seconds = int(arrays["rounds_done"]), float(arrays["seconds"])
-        self.on_learners(lambda learner, state: learner.set_arrays(state), arrays["learner"])
+        self.on_learners(lambda learner: learner.set_arrays(arrays["learner"]))
         runners = arrays.get("runners", {})
         self._on_samplers(lambda runner: runner.set_state(runners.get(str(runner.index), {})))
+
+    def save_checkpoint(self, checkpoint_dir: str) -> None:
+        """For Tune. RLlib's own would be pickles, and would leave out the replay buffer."""
+        write_tree(Path(checkpoint_dir) / STATE_FILE, self.get_arrays())
+
+    def load_checkpoint(self, checkpoint_dir: Any) -> None:
+        self.set_arrays(read_tree(Path(checkpoint_dir) / STATE_FILE))
 
     def _sample(self, episodes: list[Episodes]) -> Rollout:
         request = {
@@ -240,12 +186,9 @@ class ArrayAlgorithm(Algorithm):
         return join([sample.rollout for sample in samples])
 
     def _on_samplers(self, call: Callable[[Any], Any]) -> list[Any]:
-        group: Any = self.env_runner_group
-        runners = self.job.rollout.runners
-        results = group.foreach_env_runner(partial(_caught, call), local_env_runner=not runners)
-        return _answers(results, runners, "env runners")
+        return workers.on_runners(self.env_runner_group, call, self.job.rollout.runners)
 
-    def _frozen_half_statistics(self, rollout: Rollout) -> dict[str, float]:
+    def _statistics(self, rollout: Rollout) -> dict[str, float]:
         statistics = zone_statistics(rollout.frames)
         runner: Any = self.env_runner
         statistics["zone/bytes"] = runner.team.bytes_sent(rollout.frames)
