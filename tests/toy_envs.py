@@ -232,3 +232,55 @@ class Fleet(BatchedEnv):
             estimates=noise[..., 6:8] / 3,
             links=links | links.swapaxes(1, 2),
         )
+
+
+class Dials(ParallelEnv):
+    """Two agents each set two dials, for 2 steps. Each dial earns 1 for matching a coin.
+
+    The first dial may be 1 or 2, and the second 0 or 2. Any other value raises. With `seen`, a
+    space and a value in it for each side of the coin, that is how the coin is shown.
+    """
+
+    metadata: ClassVar = {"name": "dials"}
+    render_mode = None
+    MASK: ClassVar = np.array([0, 1, 1], np.int8), np.array([1, 0, 1, 0], np.int8)
+
+    def __init__(self, mask_in_info=False, seen=None):
+        self.possible_agents, self.mask_in_info = ["dial_0", "dial_1"], mask_in_info
+        space, self.sides = seen or (spaces.Discrete(2), [0, 1])
+        mask = spaces.Tuple([spaces.MultiBinary(3), spaces.MultiBinary(4)])
+        self._seen = space if mask_in_info else spaces.Dict(coin=space, action_mask=mask)
+        self._actions, self.random = spaces.MultiDiscrete([3, 4]), np.random.default_rng()
+
+    def observation_space(self, agent):
+        return self._seen
+
+    def action_space(self, agent):
+        return self._actions
+
+    def reset(self, seed=None, options=None):
+        if seed is not None:
+            self.random = np.random.default_rng(seed)
+        self.agents, self.steps = list(self.possible_agents), 0
+        return self._deal()
+
+    def _deal(self):
+        self.coins = {agent: self.random.integers(2) for agent in self.possible_agents}
+        seen = {agent: self.sides[coin] for agent, coin in self.coins.items()}
+        if self.mask_in_info:
+            return seen, {agent: {"action_mask": np.concatenate(self.MASK)} for agent in seen}
+        masked = {agent: {"coin": side, "action_mask": self.MASK} for agent, side in seen.items()}
+        return masked, {agent: {} for agent in seen}
+
+    def step(self, actions):
+        rewards = {}
+        for agent, (left, right) in actions.items():
+            assert self.MASK[0][left] and self.MASK[1][right], "an illegal action was taken"
+            rewards[agent] = int(left == 1 + self.coins[agent]) + int(
+                right == 2 * self.coins[agent]
+            )
+        self.steps += 1
+        ended = dict.fromkeys(self.agents, self.steps == 2)
+        self.agents = [] if self.steps == 2 else self.agents
+        observations, infos = self._deal()
+        return observations, rewards, ended, dict.fromkeys(ended, False), infos

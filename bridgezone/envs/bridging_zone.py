@@ -12,10 +12,11 @@ from gymnasium import spaces
 from pettingzoo import AECEnv, ParallelEnv
 from pettingzoo.utils import BaseParallelWrapper, BaseWrapper
 
-from bridgezone.envs.config import ZoneConfig
+from bridgezone.envs.config import IMAGE_SIZE, ZoneConfig
 from bridgezone.envs.loading import blame_arguments
 from bridgezone.envs.protocol import role_slots
 from bridgezone.envs.recorder import Positions, Recorder
+from bridgezone.envs.roles import ChosenRoles
 from bridgezone.envs.zone_dict import dict_space, pack_view, unpack_agent
 from bridgezone.envs.zones import ZoneFormer
 
@@ -30,6 +31,7 @@ class BridgingZone(BaseParallelWrapper):
     `share="none"` there are only "own" and the mask. Actions and rewards pass unchanged.
 
     The arguments are those of `ZoneConfig`, and `positions` may also be the function itself.
+    `roles` and `image_size` are `EnvConfig`'s. Observations are flat, as `self.roles` describes.
     Wrapping resets `env`. A turn-based env stays turn-based.
     """
 
@@ -46,9 +48,11 @@ class BridgingZone(BaseParallelWrapper):
         max_size: int = 8,
         teams: Sequence[Sequence[str]] | None = None,
         positions: Positions = None,
+        roles: ChosenRoles = None,
+        image_size: int | None = IMAGE_SIZE,
     ) -> None:
         super().__init__(env)
-        self._zone = _Observer(env, share, radius, max_size, teams, positions)
+        self._zone = _Observer(env, share, radius, max_size, teams, positions, roles, image_size)
         self.roles = self._zone.recorder.roles
         self.observation_spaces = self._zone.spaces
 
@@ -105,16 +109,18 @@ class _Observer:
         max_size: int = 8,
         teams: Any = None,
         positions: Positions = None,
+        roles: ChosenRoles = None,
+        image_size: int | None = IMAGE_SIZE,
     ) -> None:
         with blame_arguments("BridgingZone", list):
             zone = ZoneConfig(share=share, radius=radius, max_size=max_size, teams=teams)
-        self.recorder = Recorder([env], positions)
-        roles = self.recorder.roles
-        self.former = None if share == "none" else ZoneFormer(roles, zone)
+        self.recorder = Recorder([env], positions, roles, image_size)
+        found = self.recorder.roles
+        self.former = None if share == "none" else ZoneFormer(found, zone)
         if self.former is not None:
             self.former.check(self.recorder.view())
-        self.slots = role_slots(roles)
-        by_role = {r.name: dict_space(r, r.name in self.recorder.masks, self.former) for r in roles}
+        self.slots = role_slots(found)
+        by_role = {r.name: dict_space(r, r.name in self.recorder.masks, self.former) for r in found}
         self.spaces = {a: deepcopy(by_role[seat.role]) for a, seat in self.recorder.seats.items()}
 
     def restart(self) -> None:

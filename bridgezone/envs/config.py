@@ -1,13 +1,19 @@
 """Settings of the env and the bridging zone."""
 
+import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveFloat, field_validator
 
 from bridgezone.graphs.config import BridgeConfig
 from bridgezone.settings import Settings, name_or_code
 from bridgezone.user_code.references import anchored, rewritten
+
+IMAGE_SIZE = 96
+RESERVED_METRICS = ("return", "return_by_role", "episodes")
+
+Reduction = Literal["last", "sum", "mean", "max", "min"]
 
 
 class EnvConfig(Settings):
@@ -20,8 +26,37 @@ class EnvConfig(Settings):
     """Arguments for the env."""
     wrappers: list[str | dict[str, dict[str, Any]]] = []
     """Applied in order. Each is a name, or `{name: {argument: value}}`."""
+    roles: dict[str, Annotated[list[str], Field(min_length=1)]] = {}
+    """Each role's agents, by name or pattern. The rest are grouped by their names and spaces."""
+    metrics: list[str] | dict[str, Reduction] = []
+    """Numbers in the infos to report: `{name: last, sum, mean, max or min}` over an episode's
+    steps. A list of names takes the last."""
+    image_size: int | None = Field(default=IMAGE_SIZE, ge=16)
+    """A PettingZoo env's images are shrunk until no side is longer. `null` keeps them whole."""
     files: list[str] = []
     """More files, folders or patterns for a run to copy with your `file.py`."""
+
+    @property
+    def reductions(self) -> dict[str, Reduction]:
+        metrics = self.metrics
+        return metrics if isinstance(metrics, dict) else dict.fromkeys(metrics, "last")
+
+    @field_validator("roles")
+    @classmethod
+    def _plain_names(cls, roles: dict[str, list[str]]) -> dict[str, list[str]]:
+        for name in roles:
+            if not re.fullmatch(r"[\w-]+", name):
+                raise ValueError(
+                    f"a role's name has only letters, digits, _ and -, unlike {name!r}"
+                )
+        return roles
+
+    @field_validator("metrics")
+    @classmethod
+    def _free_names(cls, metrics: Any) -> Any:
+        if taken := [name for name in metrics if name in RESERVED_METRICS]:
+            raise ValueError(f"{taken[0]} is a name that every evaluation has already")
+        return metrics
 
     @field_validator("id", "wrappers")
     @classmethod

@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 from pettingzoo import AECEnv, ParallelEnv
 
-from bridgezone.envs.conversion import to_channels, to_env_action
+from bridgezone.envs.actions import to_env_action
+from bridgezone.envs.config import IMAGE_SIZE
+from bridgezone.envs.info_metrics import InfoMetrics
 from bridgezone.envs.protocol import BatchedEnv, ByRole, Outcome, View
 from bridgezone.envs.recorder import Positions, Recorder
+from bridgezone.envs.roles import ChosenRoles
+from bridgezone.envs.states import state_reader
 from bridgezone.errors import InputError
-
-__all__ = ["FromPettingZoo", "to_channels", "to_env_action"]
 
 
 class FromPettingZoo(BatchedEnv):
@@ -23,23 +25,33 @@ class FromPettingZoo(BatchedEnv):
     Arguments:
         envs: the copies.
         positions: gives the agents' positions. mpe2's envs and our own need none.
-        state: whether views hold the env's `state()`, which can cost as much as a step.
+        state: whether views hold the env's `state()`, if it has one. It can cost a step's time.
+        roles, metrics, image_size: as in `EnvConfig`, with a reduction for each metric.
     """
 
     def __init__(
-        self, envs: Sequence[ParallelEnv | AECEnv], positions: Positions = None, state: bool = False
+        self,
+        envs: Sequence[ParallelEnv | AECEnv],
+        positions: Positions = None,
+        state: bool = False,
+        *,
+        roles: ChosenRoles = None,
+        metrics: Mapping[str, str] | None = None,
+        image_size: int | None = IMAGE_SIZE,
     ) -> None:
         if not envs:
             raise InputError("An env needs at least one copy, not 0.")
         self.envs, self.copies = list(envs), len(envs)
-        self._recorder = Recorder(self.envs, positions)
+        self._recorder = Recorder(self.envs, positions, roles, image_size)
         self.roles = self._recorder.roles
         self._turn_based = isinstance(envs[0], AECEnv)
-        self._with_state = state
+        self._read_states = state_reader(envs[0]) if state else None
+        self.metrics = InfoMetrics(metrics or {}, self.copies)
         self._seeds: list[int | None] = [None] * self.copies
-        # In each copy: the agents in the episode, and those that have left it.
+        # In each copy: the agents in the episode, those that have left it, and those that moved.
         self._playing: list[list[Any]] = [[] for _ in envs]
         self._ended: list[set[Any]] = [set() for _ in envs]
+        self._moved: list[set[Any]] = [set() for _ in envs]
 
     def seed(self, seeds: Sequence[int]) -> None:
         if len(seeds) != self.copies:
@@ -53,6 +65,8 @@ class FromPettingZoo(BatchedEnv):
             self._seeds[copy] = None
             self._recorder.steps[copy] = 0
             self._ended[copy].clear()
+            self._moved[copy].clear()
+            self.metrics.restart(copy)
             for agent in self._recorder.seats:
                 self._recorder.remove(copy, agent)
             if not env.agents:
@@ -82,7 +96,7 @@ class FromPettingZoo(BatchedEnv):
             name: np.array([source.metrics.get(name, np.nan) for source in sources])
             for name in dict.fromkeys(name for source in sources for name in source.metrics)
         }
-        return outcome._replace(metrics=metrics)
+        return outcome._replace(metrics=metrics | self.metrics.of_episodes(outcome.done))
 
     def _step(self, copy: int, actions: ByRole, outcome: Outcome) -> None:
         """One step of a parallel env."""
@@ -98,9 +112,13 @@ class FromPettingZoo(BatchedEnv):
                     raise self._recorder.fault(copy, agent, "It came back after it had ended.")
                 continue
             self._reward(copy, agent, rewards.get(agent, 0), outcome)
+            self.metrics.add(copy, agent, infos.get(agent))
             if terminated or truncated or agent not in present:
                 last = observations.get(agent), infos.get(agent)
                 self._end(copy, agent, bool(terminated or not truncated), *last, outcome)
+        if self.metrics.reductions:  # Some envs put what concerns no one agent beside the agents.
+            others = {key: x for key, x in infos.items() if key not in self._recorder.seats}
+            self.metrics.add(copy, None, others)
         self._record_all(copy, observations, infos)
 
     def _record_all(self, copy: int, observations: Mapping, infos: Mapping) -> None:
@@ -115,6 +133,7 @@ class FromPettingZoo(BatchedEnv):
     def _move(self, copy: int, actions: ByRole, outcome: Outcome) -> None:
         """One move of a turn-based env, and the dead steps that follow it."""
         env, ended = self.envs[copy], self._ended[copy]
+        self._moved[copy].add(env.agent_selection)
         env.step(self._action(copy, env.agent_selection, actions))
         for agent, reward in env.rewards.items():
             if agent not in ended:
@@ -124,6 +143,7 @@ class FromPettingZoo(BatchedEnv):
             for agent in env.agents:
                 if agent not in ended and (env.terminations[agent] or env.truncations[agent]):
                     last = env.observe(agent), env.infos.get(agent)
+                    self.metrics.add(copy, agent, last[1])
                     self._end(copy, agent, bool(env.terminations[agent]), *last, outcome)
             if ended.issuperset(env.agents) or env.agent_selection not in ended:
                 break
@@ -142,6 +162,8 @@ class FromPettingZoo(BatchedEnv):
         for agent in self._playing[copy]:
             can_act = recorder.record(copy, agent, env.observe(agent), env.infos.get(agent))
             selected = agent == env.agent_selection
+            if selected and agent in self._moved[copy]:  # What `last()` says of its previous move.
+                self.metrics.add(copy, agent, env.infos.get(agent))
             if selected and not can_act:
                 raise recorder.fault(copy, agent, "It must move, but has no legal action.")
             recorder.acting[copy, recorder.seats[agent].slot] = selected
@@ -164,11 +186,14 @@ class FromPettingZoo(BatchedEnv):
         return not source.view.acting[0, source.possible_agents.index(agent)]
 
     def _reward(self, copy: int, agent: Any, reward: Any, outcome: Outcome) -> None:
-        value = np.asarray(reward)
-        if value.size != 1 or value.dtype.kind not in "biuf" or not math.isfinite(value.item()):
+        value = reward
+        if not isinstance(reward, float | int):
+            array = np.asarray(reward)
+            value = array.item() if array.size == 1 and array.dtype.kind in "biuf" else math.nan
+        if not math.isfinite(value):
             problem = f"The reward is {reward!r}, not one finite number."
             raise self._recorder.fault(copy, agent, problem)
-        outcome.rewards[copy, self._recorder.seat(copy, agent).slot] = value.item()
+        outcome.rewards[copy, self._recorder.seat(copy, agent).slot] = value
 
     def _end(
         self, copy: int, agent: Any, terminated: bool, last: Any, info: Any, outcome: Outcome
@@ -182,8 +207,8 @@ class FromPettingZoo(BatchedEnv):
 
     def observe(self) -> View:
         view = self._recorder.view()
-        if self._with_state:
-            view.state = np.array([np.ravel(env.state()) for env in self.envs], np.float32)
+        if self._read_states:
+            view.state = self._read_states(self.envs, self._recorder.steps)
         return view
 
     def render(self, copy: int = 0) -> np.ndarray:

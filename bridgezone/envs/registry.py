@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import closing, nullcontext, suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 from bridgezone.envs import ids
 from bridgezone.envs.config import EnvConfig, ZoneConfig
@@ -14,13 +14,14 @@ from bridgezone.envs.ids import known_ids, register, resolve_id
 from bridgezone.envs.loading import blame_arguments, parameter_names
 from bridgezone.envs.mpe.config import ReferenceConfig, SpeakerListenerConfig, SpreadConfig
 from bridgezone.envs.wrappers import OURS, REWARD_WRAPPERS, apply_wrappers, named_arguments
-from bridgezone.errors import InputError
+from bridgezone.errors import InputError, suggestion
 from bridgezone.user_code import load, working_in
 from bridgezone.user_code.references import file_reference
 
 if TYPE_CHECKING:
     from pettingzoo import AECEnv, ParallelEnv
 
+    from bridgezone.envs.from_pettingzoo import FromPettingZoo
     from bridgezone.envs.protocol import BatchedEnv
 
 __all__ = ["backend", "known_ids", "make_env", "make_pettingzoo", "register", "resolve_id"]
@@ -31,12 +32,13 @@ TWINS: dict[str, tuple[str, type[SpeakerListenerConfig]]] = {
     ids.SPREAD: ("spread:Spread", SpreadConfig),
 }
 USV_AUV_CLASS = "bridgezone.envs.usv_auv.env:UsvAuvEnv"
+METRIC_STEPS = 1_000
 
 
 def backend(config: EnvConfig, zone: ZoneConfig | None = None) -> Literal["batched", "pettingzoo"]:
     """What training steps. `zone` matters only if it names a `positions` function."""
     id = resolve_id(config.id)
-    if zone is not None and zone.positions is not None:
+    if config.roles or config.metrics or (zone is not None and zone.positions is not None):
         batched = False
     elif id in TWINS:
         batched = config.kwargs.keys() <= TWINS[id][1].model_fields.keys() and _only_mutes(config)
@@ -90,6 +92,42 @@ def make_pettingzoo(config: EnvConfig) -> ParallelEnv | AECEnv:
         return apply_wrappers(_bare_maker(resolve_id(config.id), config.kwargs)(), config.wrappers)
 
 
+def check_metrics(config: EnvConfig) -> None:
+    """Plays at random until the infos have shown every name in `env.metrics`."""
+    if not config.metrics:
+        return
+    import numpy as np
+
+    from bridgezone.envs.random_actions import random_actions
+
+    generator, episodes = np.random.default_rng(0), 0
+    with closing(make_env(config, ZoneConfig(share="none"), 1)) as env:
+        metrics = cast("FromPettingZoo", getattr(env, "env", env)).metrics
+        view = env.reset([0])
+        for step in range(1, 10 * METRIC_STEPS):
+            outcome, _, view = env.step(random_actions(env.roles, view, generator))
+            episodes += int(outcome.done[0])
+            if not metrics.unseen:
+                return
+            if episodes and step >= METRIC_STEPS:
+                break
+    name = min(metrics.unseen)
+    raise InputError(
+        f"env.metrics: no info held {name} in {step:,} steps of random play. "
+        + (suggestion(name, metrics.offered) if metrics.offered else "The infos were empty.")
+        + " If it is rare, have the env give NaN when it has no value."
+    )
+
+
+def most_copies(config: EnvConfig) -> int:
+    """How many copies may run at once where nobody chose, so that images leave memory to spare."""
+    with closing(make_env(config, ZoneConfig(share="none"), 1, evaluation=True)) as env:
+        channels = sum(len(role.agents) * role.channels for role in env.roles)
+        # An env that draws keeps its full-size pictures, however small the wrappers make them.
+        draws = any(part.kind == "image" for role in env.roles for part in role.parts)
+    return max(1, min(8 if draws else 100, 2**22 // channels))
+
+
 def _working_folder(config: EnvConfig, positions: str | None = None) -> Path | None:
     """That of the first of the user's files, if the env is made from any."""
     names = [config.id, *(named_arguments(entry)[0] for entry in config.wrappers), positions or ""]
@@ -133,7 +171,12 @@ def _adapt(id: str, config: EnvConfig, zone: ZoneConfig, copies: int, state: boo
     direct = id.startswith("mpe/") and all(named_arguments(e)[0] in OURS for e in config.wrappers)
     envs = [Direct(make()) if direct else make() for _ in range(copies)]
     return FromPettingZoo(
-        [apply_wrappers(env, config.wrappers) for env in envs], zone.positions, state
+        [apply_wrappers(env, config.wrappers) for env in envs],
+        zone.positions,
+        state,
+        roles=config.roles,
+        metrics=config.reductions,
+        image_size=config.image_size,
     )
 
 

@@ -9,6 +9,8 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
+from bridgezone.envs.actions import natural_mask
+from bridgezone.envs.observations import MASK, natural_observation, natural_space
 from bridgezone.envs.protocol import BatchedEnv, ByRole, View
 from bridgezone.errors import InputError, suggestion
 
@@ -38,11 +40,9 @@ class ParallelView(ParallelEnv):
         self.metrics: dict[str, float] = {}
         roles = {agent: role for role in env.roles for agent in role.agents}
         # A space holds a random stream, so each agent has its own.
-        self.observation_spaces = {a: deepcopy(role.observation_space) for a, role in roles.items()}
+        self.observation_spaces = {a: deepcopy(natural_space(role)) for a, role in roles.items()}
         self.action_spaces = {a: deepcopy(role.action_space) for a, role in roles.items()}
-        self._seats = [
-            (agent, role.name, role.agents.index(agent)) for agent, role in roles.items()
-        ]
+        self._seats = [(agent, role, role.agents.index(agent)) for agent, role in roles.items()]
         self._ended: set[str] = set()
         self._started = False
 
@@ -100,10 +100,12 @@ class ParallelView(ParallelEnv):
         infos: dict[str, dict] = {}
         for (agent, role, index), alive in zip(self._seats, view.alive[0].tolist(), strict=True):
             if alive and agent not in self._ended:
-                observations[agent] = view.observations[role][0, index]
+                observations[agent] = natural_observation(
+                    role, view.observations[role.name][0, index]
+                )
                 infos[agent] = {}
-                if role in view.action_masks:
-                    infos[agent]["action_mask"] = view.action_masks[role][0, index].astype(np.int8)
+                if (masks := view.action_masks.get(role.name)) is not None:
+                    infos[agent][MASK] = natural_mask(role.action_space, masks[0, index])
         if self.render_mode == "human":
             self.render()
         return observations, infos
@@ -116,18 +118,21 @@ class ParallelView(ParallelEnv):
         batch: ByRole = {}
         for role in self.batched.roles:
             shape = (1, len(role.agents), *(role.action_space.shape or ()))
-            batch[role.name] = np.zeros(shape, np.float32 if len(shape) == 3 else np.int64)
+            batch[role.name] = np.zeros(
+                shape, np.float32 if isinstance(role.action_space, spaces.Box) else np.int64
+            )
         acting = self.view.acting[0].tolist()
-        for (agent, role_name, index), acts in zip(self._seats, acting, strict=True):
+        for (agent, role, index), acts in zip(self._seats, acting, strict=True):
             if acts:
-                batch[role_name][0, index] = self._action(agent, actions)
+                batch[role.name][0, index] = self._action(agent, actions)
         return batch
 
     def _action(self, agent: str, actions: Mapping[str, Any]) -> np.ndarray:
         if agent not in actions:
             raise InputError(f"There is no action for {agent}.")
         action, space = np.asarray(actions[agent]), self.action_spaces[agent]
-        if action.shape != space.shape or action.dtype.kind not in ("iuf" if space.shape else "iu"):
+        kinds = "iuf" if isinstance(space, spaces.Box) else "iu"
+        if action.shape != space.shape or action.dtype.kind not in kinds:
             raise InputError(f"The action of {agent}, {actions[agent]!r}, does not fit {space}.")
         return action
 

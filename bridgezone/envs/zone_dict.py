@@ -6,7 +6,7 @@ from itertools import accumulate
 import numpy as np
 from gymnasium import spaces
 
-from bridgezone.envs.conversion import MASK
+from bridgezone.envs.observations import MASK
 from bridgezone.envs.protocol import Role, View, Zones, role_slots
 from bridgezone.envs.zones import ZoneFormer
 from bridgezone.errors import InputError, suggestion
@@ -20,9 +20,8 @@ def dict_space(role: Role, masked: bool, former: ZoneFormer | None) -> spaces.Di
 
     entries: dict[str, spaces.Space] = {"own": role.observation_space}
     if masked:
-        assert isinstance(role.action_space, spaces.Discrete)
         # Gymnasium samples with no other type of mask.
-        entries[MASK] = spaces.Box(0, 1, (int(role.action_space.n),), np.int8)
+        entries[MASK] = spaces.Box(0, 1, (spaces.flatdim(role.action_space),), np.int8)
     if former is not None:
         entries["offset"] = unbounded(2)
         slots = role_slots(former.roles)

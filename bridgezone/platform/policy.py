@@ -11,8 +11,8 @@ from pettingzoo import AECEnv, ParallelEnv
 
 from bridgezone import user_code
 from bridgezone.algorithms.config import ScriptedConfig
+from bridgezone.envs.actions import to_env_action
 from bridgezone.envs.bridging_zone import BridgingZone, pack_view
-from bridgezone.envs.conversion import to_env_action
 from bridgezone.envs.protocol import ByRole, Role, View
 from bridgezone.envs.usv_auv.config import UsvAuvConfig
 from bridgezone.envs.wrappers import apply_wrappers
@@ -43,10 +43,17 @@ class Policy(ABC):
 
     def wrap(self, env: ParallelEnv | AECEnv) -> Any:
         """`env` in the wrappers that training used, and then in the bridging zone."""
-        zone = self.experiment.sharing
-        wrapped = apply_wrappers(env, self.experiment.env.wrappers)
+        zone, config = self.experiment.sharing, self.experiment.env
+        wrapped = apply_wrappers(env, config.wrappers)
         zoned = BridgingZone(
-            wrapped, zone.share, zone.radius, zone.max_size, zone.teams, zone.positions
+            wrapped,
+            zone.share,
+            zone.radius,
+            zone.max_size,
+            zone.teams,
+            zone.positions,
+            config.roles,
+            config.image_size,
         )
         self.check_fits(zoned.roles)
         self._role_of |= {agent: role.name for role in zoned.roles for agent in role.agents}
@@ -81,7 +88,7 @@ class Policy(ABC):
         for role in roles:
             if role.name not in trained:
                 raise InputError(f"The policy has no role {role.name}, only {', '.join(trained)}.")
-            for key in ("channels", "actions"):
+            for key in ("channels", "parts", "actions"):
                 given, known = describe_role(role)[key], trained[role.name][key]
                 if given != known:
                     raise InputError(

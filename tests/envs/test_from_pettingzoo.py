@@ -150,7 +150,7 @@ def test_a_fault_names_the_agent_and_the_step(arguments):
 
 
 @pytest.mark.parametrize(
-    "env", [Echo(spaces.Text(5)), Echo(action_space=spaces.MultiDiscrete([2, 2]))]
+    "env", [Echo(spaces.Sequence(spaces.Discrete(2))), Echo(action_space=spaces.Text(5))]
 )
 def test_other_spaces_are_refused(env):
     with pytest.raises(InputError, match=r"echo_0: .* not supported"):

@@ -244,9 +244,10 @@ def test_any_env_arguments_survive_a_dump(tmp_path_factory, kwargs):
 
 @pytest.mark.parametrize("name", presets())
 def test_a_preset_survives_a_dump(write, name):
-    experiment = load_experiment(name)
+    env = ["env.id=mpe/simple_tag"] if name == "basic" else []
+    experiment = load_experiment(name, env)
     assert experiment.description == presets()[name] != ""
-    assert load_experiment(write(f"extends: {name}")) == experiment
+    assert load_experiment(write(f"extends: {name}"), env) == experiment
     assert load_experiment(write(dump_experiment(experiment))) == experiment
     assert load_experiment(json.loads(json.dumps(experiment_dict(experiment)))) == experiment
 
@@ -259,7 +260,7 @@ def test_other_models_load_the_same_way(write):
 def test_loading_imports_nothing_heavy():
     script = (
         "import sys; from bridgezone.platform.loading import *;"
-        "[load_experiment(name) for name in presets()];"
+        "[load_experiment(name) for name in presets() if name != 'basic'];"
         "print({'numpy', 'numba', 'torch', 'ray'} & set(sys.modules))"
     )
     root = Path(__file__).parents[2]

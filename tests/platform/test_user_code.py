@@ -13,6 +13,7 @@ import bridgezone
 from bridgezone.envs.registry import make_env
 from bridgezone.errors import InputError
 from bridgezone.platform.loading import load_experiment
+from bridgezone.platform.plan import make_plan
 from bridgezone.platform.run_code import save_experiment
 from bridgezone.storage.run_folder import Run
 from bridgezone.user_code import allowing, load, needs
@@ -80,7 +81,7 @@ def project(tmp_path):
 
 def saved(source, folder, overrides=()):
     run = Run.at(folder)
-    return run, save_experiment(run, load_experiment(source, overrides))
+    return run, save_experiment(run, make_plan(load_experiment(source, overrides)).experiment)
 
 
 def copied(run):
@@ -165,7 +166,6 @@ def test_a_pattern_leaves_out_environments_runs_and_secrets(project, tmp_path):
 )
 def test_faults_are_named_and_nothing_is_written(project, monkeypatch, files, override, message):
     monkeypatch.chdir(write(project, files))
-    monkeypatch.setattr(sys, "path", [entry for entry in sys.path if entry not in ("", ".")])
     monkeypatch.setattr(needs, "MOST_BYTES", 2**20)
     with pytest.raises(InputError, match=message):
         saved("maze.yaml", "run", [override])

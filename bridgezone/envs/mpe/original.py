@@ -92,6 +92,12 @@ class Direct(BaseParallelWrapper):
             self.agents = []
         return observations, *map(dict, (raw.rewards, raw.terminations, raw.truncations, raw.infos))
 
+    def state(self) -> np.ndarray:
+        return self._raw.state()
+
+    def render(self) -> Any:
+        return self._raw.render()
+
     @property
     def unwrapped(self) -> Any:
         return self._raw
