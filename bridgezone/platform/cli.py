@@ -5,7 +5,7 @@ import sys
 import typer
 
 from bridgezone.errors import InputError
-from bridgezone.platform.commands import network, playing, setting_up, training
+from bridgezone.platform.commands import network, playing, report, setting_up, training
 from bridgezone.platform.terminal import console
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ for command in (
     setting_up.check,
     setting_up.pretrain,
     playing.evaluate,
+    report.report,
     network.network,
 ):
     app.command()(command)

@@ -14,7 +14,7 @@ def describe_names() -> str:
     } | {algorithm_names(ScriptedConfig)[0]: "the USV/AUV pilot; nothing is trained"}
     sections = {
         "Presets": [f"{name:<{width}}  {text}" for name, text in sorted(described.items())],
-        "Envs (env.id)": [*known_ids(), "package.module:factory"],
+        "Envs (env.id)": [*known_ids(), "package.module:factory", "file.py:factory"],
         "Algorithms (algorithm.name)": [f"{n:<{width}}  {text}" for n, text in algorithms.items()],
     }
     return "\n\n".join("\n  ".join([title, *lines]) for title, lines in sections.items())
