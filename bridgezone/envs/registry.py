@@ -165,11 +165,14 @@ def _make_batched(id: str, copies: int, kwargs: dict[str, Any]) -> BatchedEnv:
 
 def _adapt(id: str, config: EnvConfig, zone: ZoneConfig, copies: int, state: bool) -> BatchedEnv:
     from bridgezone.envs.from_pettingzoo import FromPettingZoo
+    from bridgezone.envs.lean import lean
     from bridgezone.envs.mpe.original import Direct
 
     make = _bare_maker(id, config.kwargs)
     direct = id.startswith("mpe/") and all(named_arguments(e)[0] in OURS for e in config.wrappers)
-    envs = [Direct(make()) if direct else make() for _ in range(copies)]
+    envs = [make() for _ in range(copies)]
+    if ":" not in id:
+        envs = [Direct(env) if direct else lean(env) for env in envs]
     return FromPettingZoo(
         [apply_wrappers(env, config.wrappers) for env in envs],
         zone.positions,

@@ -8,6 +8,7 @@ import supersuit
 
 from bridgezone.envs.config import EnvConfig, ZoneConfig
 from bridgezone.envs.from_pettingzoo import FromPettingZoo
+from bridgezone.envs.random_actions import random_actions
 from bridgezone.envs.registry import backend, known_ids, make_env, make_pettingzoo, resolve_id
 from bridgezone.envs.zones import Zoned
 from bridgezone.errors import InputError
@@ -92,6 +93,21 @@ def test_evaluation_runs_mpe2_exactly_as_its_stock_wrappers_do(id):
     random = np.random.default_rng(0)
     for _ in range(9):
         actions = {r.name: random.integers(r.action_space.n, size=(1, 9)) for r in env.roles}
+        found, expected = env.step(actions), stock.step(actions)
+        np.testing.assert_equal(found.outcome, expected.outcome)
+        np.testing.assert_equal(vars(found.last), vars(expected.last))
+
+
+@pytest.mark.parametrize(
+    "id", ["sisl/pursuit", "sisl/multiwalker", "butterfly/knights_archers_zombies"]
+)
+def test_stock_envs_step_as_they_do_unaided(id):
+    config = EnvConfig(id=id, kwargs={"max_cycles": 4})
+    env, stock = make_env(config, ALONE, 1), FromPettingZoo([make_pettingzoo(config)])
+    view, random = env.reset([3]), np.random.default_rng(0)
+    np.testing.assert_equal(vars(view), vars(stock.reset([3])))
+    for _ in range(6):
+        actions = random_actions(env.roles, view, random)
         found, expected = env.step(actions), stock.step(actions)
         np.testing.assert_equal(found.outcome, expected.outcome)
         np.testing.assert_equal(vars(found.last), vars(expected.last))
