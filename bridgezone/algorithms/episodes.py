@@ -9,13 +9,11 @@ import numpy as np
 from bridgezone.algorithms.config import EvaluationConfig
 from bridgezone.envs.config import EnvConfig, ZoneConfig
 from bridgezone.envs.protocol import BatchedEnv, ByRole, Step, View
-from bridgezone.envs.registry import make_env
+from bridgezone.envs.registry import make_env, most_copies
 from bridgezone.errors import InputError
 
 Episodes = dict[str, np.ndarray]
 """`return`, `role/ROLE` and `metric/NAME`, each with a value for every episode, or NaN."""
-
-EVALUATION_COPIES = 100
 
 
 class Player(Protocol):
@@ -96,7 +94,7 @@ def play(
     config: EvaluationConfig,
 ) -> dict[str, Any]:
     """The summary of one episode for each reset seed. An mpe2 id plays on mpe2 itself."""
-    copies = min(len(seeds), EVALUATION_COPIES)
+    copies = min(len(seeds), most_copies(env_config))
     batches: list[Episodes] = []
     with closing(make_env(env_config, zone, copies, evaluation=True)) as env:
         for first in range(0, len(seeds), copies):
