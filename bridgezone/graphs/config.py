@@ -1,17 +1,19 @@
 """Settings of the proximity graphs and the bridges."""
 
-from typing import Literal, Self
+from typing import Annotated, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from bridgezone.settings import Settings
+from bridgezone.settings import Settings, name_or_code
+
+BUILDERS = ("knn_gabriel", "gabriel", "delaunay", "knn", "complete")
 
 
 class ProximityConfig(Settings):
     """How an observation's nodes are joined into a graph (Algorithm 1)."""
 
-    builder: Literal["knn_gabriel", "gabriel", "delaunay", "knn", "complete"] = "knn_gabriel"
-    """The rule that picks the edges."""
+    builder: Annotated[str, name_or_code(*BUILDERS)] = "knn_gabriel"
+    """Picks the edges: knn_gabriel, gabriel, delaunay, knn, complete or your `file.py:function`."""
     k: PositiveInt = 6
     """Base number of neighbours."""
     alpha: PositiveFloat = 1.5
@@ -27,7 +29,8 @@ class ProximityConfig(Settings):
             "gabriel": {"beta"},
             "knn": {"k"},
         }.get(self.builder, set())
-        return {key: "builder" for key in ("k", "alpha", "beta") if key not in used}
+        keys = ["k", "alpha", "beta", *([] if self.builder in BUILDERS else ["connect"])]
+        return {key: "builder" for key in keys if key not in used}
 
 
 class BridgeConfig(Settings):

@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bridgezone import user_code
 from bridgezone.errors import InputError
-from bridgezone.graphs.config import ProximityConfig
+from bridgezone.graphs.config import BUILDERS, ProximityConfig
 from bridgezone.graphs.delaunay import fill_delaunay
 from bridgezone.graphs.inputs import checked_batch, checked_cloud, checked_config
 from bridgezone.graphs.neighbour_rule import fill_adjacency, rule_for
@@ -14,7 +15,7 @@ MAX_NEIGHBOUR_PAIRS = 24_000_000
 
 
 def adjacency(points: np.ndarray, config: ProximityConfig) -> np.ndarray:
-    """The graphs of many small clouds, by any of the five builders.
+    """The graphs of many small clouds, by any of the five builders or the user's own.
 
     points: float [clouds, n, 2].
     Returns bool [clouds, n, n], symmetric and with no self loops.
@@ -23,6 +24,8 @@ def adjacency(points: np.ndarray, config: ProximityConfig) -> np.ndarray:
     clouds, n, _ = points.shape
     if n > MAX_BATCHED_POINTS:
         raise InputError(f"a batched cloud has at most {MAX_BATCHED_POINTS} points, not {n}")
+    if config.builder not in BUILDERS:
+        return _own_adjacency(points, config.builder)
     adjacent = np.zeros((clouds, n, n), bool)
     if config.builder == "complete":
         adjacent[:] = ~np.eye(n, dtype=bool)
@@ -32,6 +35,20 @@ def adjacency(points: np.ndarray, config: ProximityConfig) -> np.ndarray:
         # Numba unpacks a plain tuple faster than a named one.
         fill_adjacency(points, tuple(rule_for(config, n)), config.connect, adjacent)
     return adjacent
+
+
+def _own_adjacency(points: np.ndarray, builder: str) -> np.ndarray:
+    """An edge that either end asks for is kept."""
+    clouds, n, _ = points.shape
+    if n < 2:
+        return np.zeros((clouds, n, n), bool)
+    asked = np.asarray(user_code.load(builder, "gae.graph.builder")(points.copy()))
+    if asked.shape != (clouds, n, n) or asked.dtype != bool:
+        raise InputError(
+            f"gae.graph.builder: {builder} must give bools of shape {(clouds, n, n)} for points of "
+            f"shape {points.shape}. It gave {asked.dtype} of shape {asked.shape}."
+        )
+    return np.ascontiguousarray((asked | asked.mT) & ~np.eye(n, dtype=bool))
 
 
 def knn_gabriel(

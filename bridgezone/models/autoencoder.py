@@ -3,7 +3,7 @@
 "Bridging Heterogeneous Agents: A Neuro-Symbolic Knowledge Transfer Approach", section 4.3.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from bridgezone.graphs.proximity import adjacency
 from bridgezone.models.autoencoder_config import AutoencoderConfig
 from bridgezone.models.gatv2 import Edges, FusedGATv2
 from bridgezone.models.layout import Layout
+from bridgezone.models.node_batches import Nodes, batches
 from bridgezone.models.vectorizers import Scaling, Vectorizer
 
 DECODER_WIDTH = 32
@@ -32,16 +33,6 @@ class Terms(NamedTuple):
     edge_length: Tensor
     """A graph's total over its undirected edges."""
     mae: Tensor
-
-
-class Nodes(NamedTuple):
-    """Observations by node: [M, nodes, slots] each, or [nodes, slots] for the nodes of a batch."""
-
-    rows: np.ndarray
-    scales: np.ndarray
-    targets: np.ndarray
-    spreads: np.ndarray
-    """Zero in an empty slot."""
 
 
 class Branch(nn.Module):
@@ -70,10 +61,12 @@ class GraphAutoencoder(nn.Module):
         config: AutoencoderConfig,
         scalings: Mapping[str, Scaling],
         vectorizer: Vectorizer,
+        summaries: Mapping[str, int] = {},
     ) -> None:
         super().__init__()
         self.config, self.scalings, self.vectorizer = config, scalings, vectorizer
-        self.layout = Layout(config, {role: len(mean) for role, (mean, _) in scalings.items()})
+        channels = {role: len(mean) for role, (mean, _) in scalings.items()}
+        self.layout = Layout(config, channels, summaries)
         slots, bits = self.layout.slots, self.layout.gray.shape[1]
         size = vectorizer.table.shape[1]
         # The first layer is split by input: a node's code, and the vector in each of its slots.
@@ -91,7 +84,7 @@ class GraphAutoencoder(nn.Module):
         prepared = {}
         for role, values in observations.items():
             scaling = self.scalings[role]
-            rows, scales = self.vectorizer.look_up(values, scaling)
+            rows, scales = self.vectorizer.look_up(values, scaling, self.layout.summaries[role])
             spreads = np.broadcast_to(scaling.spread, values.shape)
             by_channel = rows, scales, scaling.standardised(values), spreads
             prepared[role] = Nodes(*(self.layout.grouped(role, array) for array in by_channel))
@@ -101,41 +94,27 @@ class GraphAutoencoder(nn.Module):
         """[nodes, latent], from a batch's nodes and each one's number in the layout."""
         slots = self.layout.slots
         used, places = np.unique(nodes.rows, return_inverse=True)
-        projected = torch.from_numpy(self.vectorizer.table[used] * self.gain) @ self.from_vectors
+        projected = self._tensor(self.vectorizer.table[used] * self.gain) @ self.from_vectors
         first = functional.embedding_bag(
-            torch.from_numpy(places * slots + np.arange(slots)),
+            self._tensor(places * slots + np.arange(slots)),
             projected.view(-1, self.config.hidden),
-            per_sample_weights=torch.from_numpy(nodes.scales),
+            per_sample_weights=self._tensor(nodes.scales),
             mode="sum",
         )
-        first = first + self.from_code(torch.from_numpy(self.layout.labels[numbers]))
+        first = first + self.from_code(self._tensor(self.layout.labels[numbers]))
         return self.to_latent(self.middle(first.relu()).relu())
 
     def forward(self, batch: Mapping[str, Nodes]) -> Terms:
         """Means over the batch, in which each observation is one graph."""
-        counts = {role: len(part.rows) for role, part in batch.items() if len(part.rows)}
-        graphs, layout = sum(counts.values()), self.layout
-        nodes = Nodes(
-            *(
-                np.concatenate([array.reshape(-1, layout.slots) for array in arrays])
-                for arrays in zip(*(batch[role] for role in counts), strict=True)
-            )
-        )
-        numbers = np.concatenate(
-            [np.tile(np.r_[layout.numbers[role]], count) for role, count in counts.items()]
-        )
-        latents = self.encode(nodes, numbers)
-        positions = latents[:, :2]
-        # Diverged weights show in the loss. They must not pass for a fault in the graph's input.
-        edges = self._join(positions.detach().nan_to_num().numpy(), counts)
-
-        ends = torch.from_numpy(edges.edge_index())
+        nodes, numbers, latents, edges = self._graphs(batch)
+        graphs, layout = sum(len(part.rows) for part in batch.values()), self.layout
+        positions, ends = latents[:, :2], self._tensor(edges.edge_index())
         spans = positions.index_select(0, ends[0]) - positions.index_select(0, ends[1])
         # Bits run down the first axis, because softmax over a short last axis is slow.
         predicted = self.label_branch(latents, edges).T.contiguous().log_softmax(0)
-        labels = torch.from_numpy(layout.gray[numbers].T.copy()).log_softmax(0)
-        errors = (self.value_branch(latents, edges) - torch.from_numpy(nodes.targets)).abs()
-        spreads, values = torch.from_numpy(nodes.spreads), np.count_nonzero(nodes.spreads)
+        labels = self._tensor(layout.gray[numbers].T.copy()).log_softmax(0)
+        errors = (self.value_branch(latents, edges) - self._tensor(nodes.targets)).abs()
+        spreads, values = self._tensor(nodes.spreads), np.count_nonzero(nodes.spreads)
         return Terms(
             kl=functional.kl_div(predicted, labels, reduction="sum", log_target=True) / graphs,
             value=(errors * (spreads > 0)).sum() / values,
@@ -149,6 +128,35 @@ class GraphAutoencoder(nn.Module):
         pieces = [torch.stack(self(batch)) for batch in batches(prepared, MEASURED_AT_ONCE)]
         return Terms(*torch.stack(pieces).mean(0))
 
+    @torch.no_grad()
+    def decode(self, role: str, values: np.ndarray) -> np.ndarray:
+        """[M, channels] as the value branch reads them back, in their own units."""
+        _, _, latents, edges = self._graphs(self.prepare({role: values}))
+        filled, (mean, spread) = self.layout.filled[role], self.scalings[role]
+        by_node = self.value_branch(latents, edges).numpy(force=True).reshape(-1, *filled.shape)
+        return mean + spread * by_node[:, filled]
+
+    def _graphs(self, batch: Mapping[str, Nodes]) -> tuple[Nodes, np.ndarray, Tensor, Edges]:
+        """The batch's nodes in one list, with their numbers in the layout, latents and edges."""
+        counts = {role: len(part.rows) for role, part in batch.items() if len(part.rows)}
+        layout = self.layout
+        nodes = Nodes(
+            *(
+                np.concatenate([array.reshape(-1, layout.slots) for array in arrays])
+                for arrays in zip(*(batch[role] for role in counts), strict=True)
+            )
+        )
+        numbers = np.concatenate(
+            [np.tile(np.r_[layout.numbers[role]], count) for role, count in counts.items()]
+        )
+        latents = self.encode(nodes, numbers)
+        # Diverged weights show in the loss. They must not pass for a fault in the graph's input.
+        positions = latents[:, :2].detach().nan_to_num().numpy(force=True)
+        return nodes, numbers, latents, self._join(positions, counts)
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return torch.as_tensor(array, device=self.from_vectors.device)
+
     def _join(self, positions: np.ndarray, counts: Mapping[str, int]) -> Edges:
         sources, degrees, first = [], [], 0
         for role, count in counts.items():
@@ -161,19 +169,3 @@ class GraphAutoencoder(nn.Module):
             first += count * size
         starts = np.concatenate([[0], *degrees]).cumsum(dtype=np.int32)
         return Edges(starts, np.concatenate(sources, dtype=np.int32))
-
-
-def batches(
-    prepared: Mapping[str, Nodes], size: int, generator: np.random.Generator | None = None
-) -> Iterator[dict[str, Nodes]]:
-    """One pass, shuffled if given a generator, with every role dealt evenly over the batches."""
-    order = np.arange if generator is None else generator.permutation
-    orders = {role: order(len(nodes.rows)) for role, nodes in prepared.items()}
-    count = -(-sum(map(len, orders.values())) // size)
-    for index in range(count):
-        batch, dealt = {}, 0
-        for role, nodes in prepared.items():
-            chosen = orders[role][(index - dealt) % count :: count]
-            batch[role] = Nodes(*(array[chosen] for array in nodes))
-            dealt += len(nodes.rows)
-        yield batch

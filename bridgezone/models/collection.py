@@ -9,21 +9,28 @@ import numpy as np
 from bridgezone.envs.protocol import BatchedEnv, ByRole
 from bridgezone.envs.random_actions import random_actions
 from bridgezone.errors import InputError
+from bridgezone.models.formats import NUMBERS, ObservationReader, Stored
 
 COPIES = 16
 EPISODES = 64
 # Steps spent waiting for those episodes to end. An env that takes no snapshots steps its copies
-# one by one, so it gets fewer.
-PATIENCE = {"batched": 4000, "foreign": 250}
-MAX_VALUES = 2**28
+# one by one, so it gets fewer, and one that draws images fewer still.
+PATIENCE = {"batched": 4000, "foreign": 250, "drawing": 60}
+MAX_BYTES = 2**30
 HELD_OUT = 0.1
 
 
 class Samples(NamedTuple):
     observations: ByRole
-    """float32 [M, channels]."""
+    """[M] records, with a field for each key of `Stored`."""
     episodes: ByRole
     """int64 [M]: the episode that each came from."""
+
+    def stored(self) -> dict[str, Stored]:
+        return {
+            role: {key: np.ascontiguousarray(records[key]) for key in records.dtype.names or ()}
+            for role, records in self.observations.items()
+        }
 
     def where(self, chosen: ByRole) -> "Samples":
         return Samples(*({role: part[role][chosen[role]] for role in part} for part in self))
@@ -44,27 +51,32 @@ class Samples(NamedTuple):
 
 
 def collect(
-    make_env: Callable[[int], BatchedEnv], count: int, generator: np.random.Generator
+    make_env: Callable[[int], BatchedEnv],
+    count: int,
+    generator: np.random.Generator,
+    read: ObservationReader,
 ) -> Samples:
     """A uniform sample of `count` of the live agents' observations. Fewer if hardly any live."""
     with closing(make_env(COPIES)) as env:
-        _check_size(env, count)
+        _check_size(env, count, read)
         # Evaluation's seeds are below 2**31.
         view = env.reset(generator.integers(2**31, 2**32, COPIES).tolist())
-        patience = PATIENCE["foreign" if env.snapshot() is None else "batched"]
+        draws = any(part.kind == "image" for role in env.roles for part in role.parts)
+        speed = "drawing" if draws else "foreign" if env.snapshot() is None else "batched"
+        patience = PATIENCE[speed]
         pool = _Pool(env, count, generator)
         episodes, finished = np.arange(COPIES), 0
         for step in range(patience + count // COPIES):
-            for role, slots in env.slots.items():
+            for role, slots in zip(env.roles, env.slots.values(), strict=True):
                 copies, agents = np.nonzero(view.alive[:, slots])
-                values = view.observations[role][copies, agents]
+                values = view.observations[role.name][copies, agents]
                 if not np.isfinite(values).all():
                     agent = env.agents[slots][agents[np.isfinite(values).all(1).argmin()]]
                     raise InputError(
                         f"The observation of {agent} holds NaN or infinity at step {step} of the "
                         "random play that pretrains the autoencoder."
                     )
-                pool.add(role, values, episodes[copies])
+                pool.add(role.name, _records(read(role, values)), episodes[copies])
             if pool.seen >= count and (finished >= EPISODES or step >= patience):
                 break
             outcome, _, view = env.step(random_actions(env.roles, view, generator))
@@ -73,13 +85,22 @@ def collect(
         return pool.thin()
 
 
-def _check_size(env: BatchedEnv, count: int) -> None:
-    widest = max(env.roles, key=lambda role: role.channels)
-    if count * widest.channels > MAX_VALUES:
-        raise InputError(
-            f"{count:,} observations of {widest.name}'s {widest.channels:,} channels are too many "
-            f"to pretrain on. Set gae.observations to {MAX_VALUES // widest.channels:,} or less."
-        )
+def _records(stored: Stored) -> np.ndarray:
+    fields = [(key, part.dtype, part.shape[1:]) for key, part in stored.items()]
+    records = np.empty(len(stored[NUMBERS]), fields)
+    for key, part in stored.items():
+        records[key] = part
+    return records
+
+
+def _check_size(env: BatchedEnv, count: int, read: ObservationReader) -> None:
+    for role in env.roles:
+        size = _records(read(role, np.zeros((0, role.channels), np.float32))).itemsize
+        if count * size > MAX_BYTES:
+            raise InputError(
+                f"{count:,} observations of {role.name}'s {role.channels:,} channels are too many "
+                f"to pretrain on. Set gae.observations to {MAX_BYTES // size:,} or less."
+            )
 
 
 class _Pool:

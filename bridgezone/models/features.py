@@ -14,6 +14,7 @@ from numba import njit
 from bridgezone.envs.protocol import View
 from bridgezone.graphs.bridging import bridge_zones
 from bridgezone.graphs.proximity import adjacency
+from bridgezone.models.formats import NUMBERS, ObservationReader
 
 if TYPE_CHECKING:
     from bridgezone.models.blueprint import Blueprint
@@ -23,7 +24,10 @@ Frames = dict[str, np.ndarray]
 """Env steps as the networks read them. Every array's first axis counts the steps.
 
 | Key                 | Shape after that axis      | When                |
-| `observations/ROLE` | role's agents, channels    | always              |
+| `observations/ROLE` | role's agents, numbers     | always              |
+| `textI/ROLE`        | role's agents, 192         | its part I is text  |
+| `imageI/ROLE`       | role's agents, the image's | part I is an image  |
+| `summaries/ROLE`    | role's agents, components  | those, in the graph |
 | `alive`             | agents                     | always              |
 | `masks/ROLE`        | role's agents, actions     | the env has masks   |
 | `state`             | size                       | a critic reads it   |
@@ -40,6 +44,7 @@ Frames = dict[str, np.ndarray]
 # In units of ρ. Two clouds this large and this far apart always have vertices within 2ρ.
 CLOUD_RADIUS = 1 / 3
 LINK_LENGTH = 1.8
+ERROR_SAMPLE = 256
 
 
 class FrozenFeatures:
@@ -48,10 +53,16 @@ class FrozenFeatures:
     def __init__(self, blueprint: Blueprint, autoencoder: FrozenAutoencoder | None) -> None:
         self.zone, self.reads_state = blueprint.zone, blueprint.state_size > 0
         self.autoencoder = autoencoder
+        self.roles = {role.name: role for role in blueprint.roles}
+        self._read = ObservationReader(blueprint.model, autoencoder.texts if autoencoder else {})
 
     def __call__(self, view: View, copies: np.ndarray | slice = slice(None)) -> Frames:
-        frames = {f"observations/{role}": x[copies] for role, x in view.observations.items()}
-        frames["alive"] = view.alive[copies]
+        frames = {"alive": view.alive[copies]}
+        for role, observations in view.observations.items():
+            stored = self._read(self.roles[role], observations[copies])
+            frames |= {f"{key}/{role}": array for key, array in stored.items()}
+            if self.autoencoder is not None and len(stored) > 1:
+                frames[f"summaries/{role}"] = self.autoencoder.summariser(role, stored)
         for role, masks in view.action_masks.items():
             legal = masks[copies]
             # An agent that is not asked to move may have no legal action, yet needs a value.
@@ -65,11 +76,24 @@ class FrozenFeatures:
             frames |= self._hypergraphs(self.autoencoder, frames)
         return frames
 
+    def statistics(self, frames: Frames) -> dict[str, float]:
+        """The zones' statistics, and the autoencoder's error on a sample of the live agents."""
+        statistics = zone_statistics(frames)
+        if self.autoencoder is not None:
+            samples, first = {}, 0
+            for role in self.roles:
+                values = node_inputs(frames, role)
+                seen = values[frames["alive"][:, first : first + values.shape[1]]]
+                samples[role] = seen[:: len(seen) // ERROR_SAMPLE + 1].copy()
+                first += values.shape[1]
+            statistics["gae/error"] = self.autoencoder.reconstruction_error(samples)
+        return statistics
+
     def _hypergraphs(self, autoencoder: FrozenAutoencoder, frames: Frames) -> Frames:
         steps = len(frames["alive"])
         standardised, positions, neighbours, sizes = [], [], [], [0]
         for role, channels in autoencoder.channels.items():
-            observations = frames[f"observations/{role}"]
+            observations = node_inputs(frames, role)
             agents, nodes = observations.shape[1], autoencoder.nodes[role]
             if agents == 0:
                 continue
@@ -93,6 +117,12 @@ class FrozenFeatures:
             "bridges": bridges,
             "components": components,
         }
+
+
+def node_inputs(frames: Frames, role: str) -> np.ndarray:
+    """[steps, the role's agents, values]: what the autoencoder reads."""
+    numbers, summaries = frames[f"{NUMBERS}/{role}"], frames.get(f"summaries/{role}")
+    return numbers if summaries is None else np.concatenate([numbers, summaries], -1)
 
 
 def take(frames: Frames, steps: np.ndarray) -> Frames:

@@ -12,7 +12,9 @@ from bridgezone.models.autoencoder import GraphAutoencoder
 from bridgezone.models.autoencoder_config import AutoencoderConfig
 from bridgezone.models.frozen_encoder import FrozenEncoder
 from bridgezone.models.isolation import isolated_torch
-from bridgezone.models.vectorizers import VECTORIZERS, Scaling
+from bridgezone.models.own_code import with_code, without_code
+from bridgezone.models.summaries import Summariser
+from bridgezone.models.vectorizers import Scaling, restore_vectorizer
 from bridgezone.storage.autoencoders import read_autoencoder, write_autoencoder
 
 
@@ -20,11 +22,19 @@ class FrozenAutoencoder:
     """Arrays in, arrays out. It is no `nn.Module`, so no optimiser or `state_dict` can reach it."""
 
     def __init__(
-        self, model: GraphAutoencoder, statistics: Mapping[str, Scaling], report: dict[str, Any]
+        self,
+        model: GraphAutoencoder,
+        statistics: Mapping[str, Scaling],
+        report: dict[str, Any],
+        summariser: Summariser,
     ) -> None:
         self.config = model.config
         self.channels = model.layout.channels
-        self.nodes = model.layout.nodes
+        """By role, the values that it reads: the numbers, then the text's and images' summaries."""
+        self.nodes, self.bounds = model.layout.nodes, model.layout.bounds
+        self.summariser = summariser
+        self.texts: dict[str, np.ndarray] = {}
+        """The embeddings that pretraining made, so that no other machine has to."""
         self.report = report
         """Each epoch's losses, the held-out errors and the latents' spread."""
         self._model = model.requires_grad_(False)
@@ -34,6 +44,10 @@ class FrozenAutoencoder:
     def encode(self, role: str, observations: np.ndarray) -> np.ndarray:
         """[M, channels] to float32 [M, nodes, latent]. A latent needs only its node's values."""
         return self._encoder(role, observations)
+
+    def decode(self, role: str, observations: np.ndarray) -> np.ndarray:
+        """[M, channels], after a round trip through their graphs."""
+        return self._model.decode(role, np.asarray(observations, np.float32))
 
     def codes(self, role: str) -> np.ndarray:
         """float32 [nodes, bits]: the Gray code of each node's number among all the roles' nodes."""
@@ -58,14 +72,25 @@ class FrozenAutoencoder:
         for role in self.channels:
             arrays[f"values.{role}"] = np.stack(model.scalings[role])
             arrays[f"latents.{role}"] = np.stack(self._statistics[role])
-        config = self.config.model_dump(mode="json")
-        description = {"config": config, "channels": self.channels, "report": self.report}
+        projections = self.summariser.projections
+        for role, parts in projections.items():
+            arrays |= {f"projections.{key}.{role}": rows for key, rows in parts.items()}
+        if self.texts:
+            arrays["texts"] = np.stack(list(self.texts.values()))
+        description = {
+            "config": without_code(self.config),
+            "channels": self.channels,
+            "parts": {role: list(parts) for role, parts in projections.items()},
+            "report": self.report,
+            "texts": list(self.texts),
+        }
         write_autoencoder(Path(folder), description, arrays)
 
     @classmethod
-    def load(cls, folder: Path | str) -> Self:
+    def load(cls, folder: Path | str, config: AutoencoderConfig | None = None) -> Self:
+        """`config` only says where a user's vectorizer or graph builder is, if one was used."""
         description, arrays = read_autoencoder(Path(folder))
-        config = AutoencoderConfig.model_validate(description["config"])
+        config = with_code(description["config"], config)
 
         def part(prefix: str) -> dict[str, np.ndarray]:
             return {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
@@ -74,13 +99,20 @@ class FrozenAutoencoder:
             {role: Scaling(*arrays[f"{prefix}.{role}"]) for role in description["channels"]}
             for prefix in ("values", "latents")
         )
-        vectorizer = VECTORIZERS[config.vectorizer.name](config.vectorizer, part("vectorizer."))
+        vectorizer = restore_vectorizer(config.vectorizer, part("vectorizer."))
+        projections = {
+            role: {key: arrays[f"projections.{key}.{role}"] for key in keys}
+            for role, keys in description.get("parts", {}).items()
+        }
+        summariser = Summariser(config, projections)
         with isolated_torch():
-            model = GraphAutoencoder(config, scalings, vectorizer)
+            model = GraphAutoencoder(config, scalings, vectorizer, summariser.totals)
         model.load_state_dict(
             {name: torch.tensor(array) for name, array in part("weights.").items()}
         )
-        return cls(model, statistics, description["report"])
+        loaded = cls(model, statistics, description["report"], summariser)
+        loaded.texts = dict(zip(description.get("texts", ()), arrays.get("texts", ()), strict=True))
+        return loaded
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """A target network shares it."""

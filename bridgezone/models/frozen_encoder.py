@@ -49,8 +49,9 @@ class FrozenEncoder:
             raise ValueError(
                 f"{role} has {layout.channels[role]} channels: got {observations.shape}"
             )
-        rows, scales = self._vectorizer.look_up(observations, self._scalings[role])
-        if len(added := self._vectorizer.table[len(self._by_row) :]):
+        vectorizer = self._vectorizer
+        rows, scales = vectorizer.look_up(observations, self._scalings[role], layout.summaries[role])
+        if len(added := vectorizer.table[len(self._by_row) :]):
             self._by_row = np.concatenate([self._by_row, _product(added, self._from_vectors)])
         by_node = self._by_node[layout.numbers[role]]
         latents = np.empty((len(rows), len(by_node), len(self._layers[-1])), np.float32)
@@ -58,6 +59,8 @@ class FrozenEncoder:
         _encode(
             rows, scales, layout.bounds[role], by_node, self._by_row, *self._layers, hidden, latents
         )
+        vectorizer.trim()
+        self._by_row = self._by_row[: len(vectorizer.table)]
         return latents
 
 

@@ -1,9 +1,14 @@
-"""Torch work whose result must not depend on its caller, nor disturb it."""
+"""Where the frozen models run: on which device, and apart from their caller's torch state."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
+
+
+def best_device() -> torch.device:
+    """Ray shows a trial only the GPU that it was given."""
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 @contextmanager

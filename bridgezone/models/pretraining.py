@@ -7,7 +7,7 @@
 """
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -17,16 +17,22 @@ from torch import Tensor
 
 from bridgezone.envs.protocol import BatchedEnv, ByRole
 from bridgezone.errors import InputError
-from bridgezone.models.autoencoder import GraphAutoencoder, Terms, batches
+from bridgezone.models.autoencoder import GraphAutoencoder, Terms
 from bridgezone.models.autoencoder_config import AutoencoderConfig
 from bridgezone.models.collection import collect
 from bridgezone.models.frozen import FrozenAutoencoder
 from bridgezone.models.frozen_encoder import FrozenEncoder
-from bridgezone.models.isolation import isolated_torch
-from bridgezone.models.vectorizers import VECTORIZERS, Scaling, Vectorizer
+from bridgezone.models.isolation import best_device, isolated_torch
+from bridgezone.models.config import ModelConfig
+from bridgezone.models.formats import NUMBERS, ObservationReader, Stored
+from bridgezone.models.node_batches import batches
+from bridgezone.models.own_code import code_digest, without_code
+from bridgezone.models.summaries import Summariser
+from bridgezone.models.vectorizers import Scaling, Vectorizer, fit_vectorizer
+from bridgezone.models.vision import ImageEmbedder
 from bridgezone.storage.autoencoders import cache_entry, fingerprint
 
-VERSION = 1
+VERSION = 2
 """Part of the cache key. Raise it with any change that gives other weights from the same data."""
 FIRST_LABEL_WEIGHT, LAST_LABEL_WEIGHT = 0.5, 0.1
 DIVERGED = "Pretraining of the autoencoder diverged. Lower gae.lr."
@@ -38,6 +44,7 @@ def pretrained(
     config: AutoencoderConfig,
     make_env: Callable[[int], BatchedEnv],
     progress: Progress | None = None,
+    model: ModelConfig | None = None,
 ) -> FrozenAutoencoder:
     """The autoencoder for an env: from the cache, or trained now and cached.
 
@@ -46,43 +53,68 @@ def pretrained(
     Args:
         make_env: gives a batched env with that many copies. It is closed afterwards.
         progress: called with the epochs done and their total, only if there is training to do.
+        model: says how text and images are read.
     """
     generator = np.random.default_rng(np.random.SeedSequence(config.seed, spawn_key=(2**31,)))
-    samples = collect(make_env, config.observations, generator)
-    training, held_out = (part.observations for part in samples.split(generator))
-    vectorizer = VECTORIZERS[config.vectorizer.name].fit(config.vectorizer, training)
-    parts = {"training": training, "held_out": held_out, "vectorizer": vectorizer.state}
-    key = fingerprint(
-        {"version": VERSION, "config": config.model_dump(mode="json"), "roles": list(training)},
-        {f"{part}.{name}": parts[part][name] for part in parts for name in parts[part]},
-    )
+    reader = ObservationReader(model or ModelConfig())
+    samples = collect(make_env, config.observations, generator, reader)
+    training, held_out = (part.stored() for part in samples.split(generator))
+    vectorizer = fit_vectorizer(config.vectorizer, (part[NUMBERS] for part in training.values()))
+    entry = cache_entry(_key(config, vectorizer, training, held_out))
     with suppress(InputError):
-        return FrozenAutoencoder.load(cache_entry(key))
+        return FrozenAutoencoder.load(entry, config)
     autoencoder = train(config, vectorizer, training, held_out, generator, progress)
+    autoencoder.texts = reader.texts
     # A cache that cannot be written costs only time.
     with suppress(OSError):
-        autoencoder.save(cache_entry(key))
+        autoencoder.save(entry)
     return autoencoder
+
+
+def _key(config: AutoencoderConfig, vectorizer: Vectorizer, *sets: Mapping[str, Stored]) -> str:
+    """Of the images' pixels, so that finding an entry takes no call of the vision model."""
+    description = {
+        "version": VERSION,
+        "config": without_code(config),
+        "code": code_digest(config),
+        "vision": ImageEmbedder(config.vision).model.identity,
+        "roles": list(sets[0]),
+    }
+    arrays = {
+        f"{index}.{key}.{role}": array
+        for index, observations in enumerate(sets)
+        for role, stored in observations.items()
+        for key, array in stored.items()
+    }
+    return fingerprint(description, arrays | vectorizer.state)
 
 
 def train(
     config: AutoencoderConfig,
     vectorizer: Vectorizer,
-    training: ByRole,
-    held_out: ByRole,
+    training_set: Mapping[str, Stored],
+    held_out_set: Mapping[str, Stored],
     generator: np.random.Generator,
     progress: Progress | None = None,
 ) -> FrozenAutoencoder:
-    """Train on each role's float32 [M, channels]."""
+    """Train on each role's M observations, on the GPU if there is one."""
+    progress = progress or (lambda *_: None)
+    progress(0, config.epochs)
+    summariser = Summariser.fit(config, training_set)
+    training, held_out = (
+        {role: summariser.values(role, stored) for role, stored in observations.items()}
+        for observations in (training_set, held_out_set)
+    )
     scalings = {role: Scaling.of(values) for role, values in training.items()}
     with isolated_torch(int(generator.integers(2**63))), torch.enable_grad():
-        model = GraphAutoencoder(config, scalings, vectorizer)
-        report = _optimise(model, training, held_out, generator, progress or (lambda *_: None))
+        model = GraphAutoencoder(config, scalings, vectorizer, summariser.totals)
+        report = _optimise(model.to(best_device()), training, held_out, generator, progress)
+    model.cpu()
     encode = FrozenEncoder(model)
     latents = {role: encode(role, values) for role, values in training.items()}
     every_latent = np.concatenate([part.reshape(-1, config.latent) for part in latents.values()])
     report["latent_spread"] = every_latent.std(0, np.float64).tolist()
-    return FrozenAutoencoder(model, _latent_statistics(latents), report)
+    return FrozenAutoencoder(model, _latent_statistics(latents), report, summariser)
 
 
 def _loss(terms: Terms, label_weight: float, edge_weight: float) -> Tensor:
@@ -98,7 +130,6 @@ def _optimise(
     progress: Progress,
 ) -> dict[str, Any]:
     config, parameters = model.config, tuple(model.parameters())
-    progress(0, config.epochs)
     training_nodes, held_out_nodes = model.prepare(training), model.prepare(held_out)
     optimizer = torch.optim.Adam(parameters, config.lr, fused=True)
     schedule = torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer, factor=0.5, patience=5)

@@ -1,19 +1,22 @@
-"""Vectorizers turn a channel's value into a vector (section 4.2 of the bridging paper).
+"""Vectorizers turn a number into a vector (section 4.2 of the bridging paper).
 
 Each gives a vector as a scale times a row of its `table`, so that the encoder's first layer has to
 see each distinct row only once.
 """
 
-from collections.abc import Mapping
-from typing import NamedTuple, Protocol, Self
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from bridgezone import user_code
 from bridgezone.errors import InputError
 from bridgezone.models.autoencoder_config import VectorizerConfig
 from bridgezone.models.language import TextEmbedder
 
-MAX_TEXTS = 50_000
+MAX_VALUES = 50_000
+MAX_ADDED = 20_000
 MAX_DEVIATION = 10
 
 
@@ -39,78 +42,117 @@ class Scaling(NamedTuple):
         return (values - self.mean) / self.spread
 
 
-class Vectorizer(Protocol):
-    table: np.ndarray
-    """float32 [rows, size]. `look_up` may add rows, and never changes one."""
-    state: dict[str, np.ndarray]
-    """What `fit` learned. The constructor takes it back."""
+class Vectorizer:
+    """`numeric`: the value itself, standardised by role and channel, times the table's one row."""
 
-    def __init__(self, config: VectorizerConfig, state: Mapping[str, np.ndarray]) -> None: ...
-
-    @classmethod
-    def fit(cls, config: VectorizerConfig, observations: Mapping[str, np.ndarray]) -> Self:
-        """From each role's float32 [M, channels]."""
-
-    def look_up(self, values: np.ndarray, scaling: Scaling) -> tuple[np.ndarray, np.ndarray]:
-        """int64 rows and float32 scales of one role's values, all [M, channels]."""
-
-
-class Numeric:
-    """The value itself, standardised by role and channel."""
-
-    def __init__(self, config: VectorizerConfig, state: Mapping[str, np.ndarray]) -> None:
+    def __init__(self) -> None:
         self.table = np.ones((1, 1), np.float32)
-        self.state = dict(state)
+        """float32 [rows, size]. `look_up` may add rows, and never changes one."""
 
-    @classmethod
-    def fit(cls, config: VectorizerConfig, observations: Mapping[str, np.ndarray]) -> Self:
-        return cls(config, {})
+    @property
+    def state(self) -> dict[str, np.ndarray]:
+        """What `restore_vectorizer` needs."""
+        return {}
 
-    def look_up(self, values: np.ndarray, scaling: Scaling) -> tuple[np.ndarray, np.ndarray]:
+    def look_up(
+        self, values: np.ndarray, scaling: Scaling, summaries: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """int64 rows and float32 scales of one role's values, all [M, channels].
+
+        The last `summaries` channels come from embeddings already, so they are always `numeric`.
+        """
         return np.zeros(values.shape, np.int64), scaling.standardised(values)
 
+    def trim(self) -> None:
+        """Drop the rows that `look_up` added, if they have grown too many."""
 
-class Language:
-    """A language model's embedding of the value's text, with each dimension standardised."""
+
+class Tabulated(Vectorizer):
+    """A language model's or the user's vector for the rounded value, each dimension standardised."""
 
     def __init__(self, config: VectorizerConfig, state: Mapping[str, np.ndarray]) -> None:
-        self.state = dict(state)
+        self._config, self._first = config, state
         self._scaling = Scaling(state["mean"], state["spread"])
-        self.table = np.empty((0, len(self._scaling.mean)), np.float32)
-        self._precision = config.precision
-        self._embedder = TextEmbedder(config.model)
-        # Sorted, and closed by a NaN, which sorts last and equals nothing.
-        self._known = np.array([np.nan])
-        self._rows = np.array([-1], np.int64)
+        self._start()
 
-    @classmethod
-    def fit(cls, config: VectorizerConfig, observations: Mapping[str, np.ndarray]) -> Self:
-        values = np.concatenate([values.ravel() for values in observations.values()])
-        distinct = np.unique(rounded(values, config.precision))
-        if len(distinct) > MAX_TEXTS:
-            raise InputError(
-                f"The observations hold {len(distinct):,} distinct values, and the language "
-                f"vectorizer takes {MAX_TEXTS:,}. Lower gae.vectorizer.precision, or use numeric."
-            )
-        vectors = TextEmbedder(config.model)(as_texts(distinct, config.precision))
-        return cls(config, Scaling.of(vectors)._asdict())
+    @property
+    def state(self) -> dict[str, np.ndarray]:
+        """It holds the table, so that another machine need not embed the same values again."""
+        numbers = self._known[:-1][self._rows[:-1].argsort()]
+        return self._scaling._asdict() | {"numbers": numbers, "vectors": self.table[1:]}
 
-    def look_up(self, values: np.ndarray, scaling: Scaling) -> tuple[np.ndarray, np.ndarray]:
-        wanted = rounded(values, self._precision)
+    def look_up(
+        self, values: np.ndarray, scaling: Scaling, summaries: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        rows, scales = super().look_up(values, scaling, summaries)
+        plain = values.shape[1] - summaries
+        wanted = rounded(values[:, :plain], self._config.precision)
         places = self._known.searchsorted(wanted)
         if (unseen := self._known[places] != wanted).any():
-            self._add(np.unique(wanted[unseen]))
+            numbers = np.unique(wanted[unseen])
+            self._add(numbers, self._scaling.standardised(_vectors(self._config, numbers)))
             places = self._known.searchsorted(wanted)
-        return self._rows[places], np.ones(values.shape, np.float32)
+        rows[:, :plain], scales[:, :plain] = self._rows[places], 1
+        return rows, scales
 
-    def _add(self, numbers: np.ndarray) -> None:
-        if not np.isfinite(numbers).all():
-            raise InputError("An observation holds NaN or infinity, which has no embedding.")
-        vectors = self._scaling.standardised(self._embedder(as_texts(numbers, self._precision)))
-        places = self._known.searchsorted(numbers)
-        self._known = np.insert(self._known, places, numbers)
-        self._rows = np.insert(self._rows, places, len(self.table) + np.arange(len(numbers)))
+    def trim(self) -> None:
+        if len(self.table) > len(self._first["numbers"]) + MAX_ADDED:
+            self._start()
+
+    def _start(self) -> None:
+        self.table = np.ones((1, len(self._scaling.mean)), np.float32)
+        # Sorted, and closed by a NaN, which sorts last and equals nothing.
+        self._known, self._rows = np.array([np.nan]), np.array([-1], np.int64)
+        self._add(self._first["numbers"], self._first["vectors"])
+
+    def _add(self, numbers: np.ndarray, vectors: np.ndarray) -> None:
+        order = numbers.argsort()
+        places = self._known.searchsorted(numbers[order])
+        self._known = np.insert(self._known, places, numbers[order])
+        self._rows = np.insert(self._rows, places, len(self.table) + order)
         self.table = np.concatenate([self.table, vectors])
+
+
+def fit_vectorizer(config: VectorizerConfig, numbers: Iterable[np.ndarray]) -> Vectorizer:
+    if config.name == "numeric":
+        return Vectorizer()
+    values = np.concatenate([[0.0], *(part.ravel() for part in numbers)])
+    distinct = np.unique(rounded(values, config.precision))
+    if len(distinct) > MAX_VALUES:
+        raise InputError(
+            f"The observations hold {len(distinct):,} distinct values, and this vectorizer takes "
+            f"{MAX_VALUES:,}. Lower gae.vectorizer.precision, or use numeric."
+        )
+    vectors = _vectors(config, distinct)
+    scaling = Scaling.of(vectors)
+    table = {"numbers": distinct, "vectors": scaling.standardised(vectors)}
+    return Tabulated(config, scaling._asdict() | table)
+
+
+def restore_vectorizer(config: VectorizerConfig, state: Mapping[str, np.ndarray]) -> Vectorizer:
+    return Vectorizer() if config.name == "numeric" else Tabulated(config, state)
+
+
+def _vectors(config: VectorizerConfig, numbers: np.ndarray) -> np.ndarray:
+    if not np.isfinite(numbers).all():
+        raise InputError("An observation holds NaN or infinity, which has no embedding.")
+    if config.name == "language":
+        embed = TextEmbedder(config.model, "gae.vectorizer.model", batch=128)
+        return embed(as_texts(numbers, config.precision))
+    vectorize = _instance(user_code.load(config.name, "gae.vectorizer.name"))
+    vectors = np.asarray(vectorize(numbers.copy()), np.float32)
+    if vectors.shape[:-1] != numbers.shape or not vectors.size or not np.isfinite(vectors).all():
+        raise InputError(
+            f"gae.vectorizer.name: {config.name} must give finite vectors of shape "
+            f"({len(numbers)}, size) for {len(numbers)} values. It gave shape {vectors.shape}."
+        )
+    return vectors
+
+
+@lru_cache(maxsize=2)
+def _instance(found: Any) -> Callable[[np.ndarray], Any]:
+    """A class is made once. A plain function serves as it is."""
+    return found() if isinstance(found, type) else found
 
 
 def rounded(values: np.ndarray, precision: int) -> np.ndarray:
@@ -120,6 +162,3 @@ def rounded(values: np.ndarray, precision: int) -> np.ndarray:
 
 def as_texts(numbers: np.ndarray, precision: int) -> list[str]:
     return [f"{number:z.{precision}f}" for number in numbers.tolist()]
-
-
-VECTORIZERS: dict[str, type[Vectorizer]] = {"numeric": Numeric, "language": Language}

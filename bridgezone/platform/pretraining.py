@@ -21,6 +21,7 @@ def autoencoder_for(experiment: Experiment, *, quiet: bool) -> FrozenAutoencoder
             experiment.gae,
             partial(make_env, experiment.env, ZoneConfig(share="none")),
             progress=lambda done, total: bars.update(task, completed=done, total=total),
+            model=experiment.model,
         )
         bars.update(task, completed=1, total=1)
     return autoencoder

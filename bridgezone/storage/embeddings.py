@@ -12,10 +12,15 @@ from bridgezone.storage.files import FORMAT, cache_folder
 
 CHUNK = 1024
 WAIT_SECONDS = 60
+MAX_TEXTS = 200_000
+_DROP_OLDEST = "DELETE FROM vectors WHERE rowid <= (SELECT max(rowid) FROM vectors) - ?"
 
 
 class EmbeddingStore:
-    """The first vector stored for a text is final, so that all processes use the same bits."""
+    """The first vector stored for a text stays, so that all processes use the same bits.
+
+    Past `MAX_TEXTS`, the oldest are dropped.
+    """
 
     def __init__(self, model_identity: str) -> None:
         self._file = hashlib.sha256(f"{FORMAT} {model_identity}".encode()).hexdigest()[:32]
@@ -36,7 +41,8 @@ class EmbeddingStore:
                     rows = zip(chunk, map(bytes, embed(chunk).astype("<f4")), strict=True)
                     with database:
                         database.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
-                found |= _read(database, missing)
+                        found |= _read(database, chunk)
+                        database.execute(_DROP_OLDEST, [MAX_TEXTS])
         except (OSError, sqlite3.Error) as error:
             raise InputError(
                 f"Cannot use the embedding cache {path}: {error}. Delete it if it is damaged, or "

@@ -1,0 +1,5 @@
+extends: speaker_listener
+description: Muted speaker-listener whose speaker sees the goal as a picture.
+steps: 50_000
+env:
+  wrappers: [mute, goal_as_picture]
