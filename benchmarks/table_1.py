@@ -19,7 +19,7 @@ from bridgezone.models.formats import NUMBERS
 from bridgezone.models.pretraining import train
 from bridgezone.models.vectorizers import Vectorizer
 
-STEPS, TEST_EPISODES = 512, 4
+STEPS, TEST_EPISODES = 512, 8
 WEIGHTS = {"kl": 0.13, "mae": 0.97, "edge_length": 1.28e-4}
 PAPER = {"knn_gabriel": 0.049, "gabriel": 0.064, "delaunay": 0.062, "knn": 0.080, "complete": 0.086}
 COLUMNS = {
@@ -55,7 +55,7 @@ def measure(builder, seed):
     generator = np.random.default_rng(seed)
     training, *others = episodes(1 + TEST_EPISODES, generator)
     config = AutoencoderConfig(graph=ProximityConfig(builder=builder), hidden=128, batch_size=64)
-    sets = [{"agent": {NUMBERS: samples}} for samples in (training, np.concatenate(others))]
+    sets = [{"agent": {NUMBERS: samples}} for samples in (training, np.concatenate(others)[::8])]
     report = train(config, Vectorizer(), *sets, generator).report
     last, tested = report["epochs"][-1]["training"], report["held_out"]
     figure = sum(weight * last[term] for term, weight in WEIGHTS.items())

@@ -56,7 +56,7 @@ class AutoencoderConfig(Settings):
     batch_size: PositiveInt = 128
     """Observations in one update."""
     lr: PositiveFloat = 2.5e-3
-    """Adam's first learning rate. It halves when the held-out loss stalls for 5 epochs."""
+    """Adam's first learning rate. It falls to zero over the last two thirds of the training."""
     edge_weight: NonNegativeFloat = 1.28e-4
     """Weight of a graph's total edge length in the loss (λ in Eq. 10)."""
     seed: NonNegativeInt = 0

@@ -50,7 +50,9 @@ class FrozenEncoder:
                 f"{role} has {layout.channels[role]} channels: got {observations.shape}"
             )
         vectorizer = self._vectorizer
-        rows, scales = vectorizer.look_up(observations, self._scalings[role], layout.summaries[role])
+        rows, scales = vectorizer.look_up(
+            observations, self._scalings[role], layout.summaries[role]
+        )
         if len(added := vectorizer.table[len(self._by_row) :]):
             self._by_row = np.concatenate([self._by_row, _product(added, self._from_vectors)])
         by_node = self._by_node[layout.numbers[role]]

@@ -27,7 +27,9 @@ class Layout:
         total = 0
         for role, nodes in self.nodes.items():
             plain, shared = channels[role] - self.summaries[role], nodes - self.summaries[role]
-            self.bounds[role] = np.r_[np.arange(shared) * plain // shared, plain : channels[role] + 1]
+            self.bounds[role] = np.r_[
+                np.arange(shared) * plain // shared, plain : channels[role] + 1
+            ]
             self.numbers[role] = slice(total, total + nodes)
             total += nodes
         sizes = {role: np.diff(bounds) for role, bounds in self.bounds.items()}

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+STRETCH = 4
+
 
 class Nodes(NamedTuple):
     """Observations by node: [M, nodes, slots] each, or [nodes, slots] for the nodes of a batch."""
@@ -30,3 +32,19 @@ def batches(
             batch[role] = Nodes(*(array[chosen] for array in nodes))
             dealt += len(nodes.rows)
         yield batch
+
+
+def stretched(batch: Mapping[str, Nodes], generator: np.random.Generator) -> dict[str, Nodes]:
+    """Each standardised value times a random factor, so that the model learns a wider range.
+
+    A trained policy reaches values that random play does not. Only the vectorizer's first row
+    scales with its value, so the other rows' values stay as they are.
+    """
+    changed = {}
+    for role, nodes in batch.items():
+        drawn = generator.uniform(-STRETCH, STRETCH, nodes.rows.shape).astype(np.float32)
+        factors = np.where(nodes.rows == 0, drawn, 1)
+        changed[role] = nodes._replace(
+            scales=nodes.scales * factors, targets=nodes.targets * factors
+        )
+    return changed

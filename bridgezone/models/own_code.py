@@ -37,6 +37,8 @@ def with_code(saved: dict[str, Any], config: AutoencoderConfig | None) -> Autoen
                     f"This autoencoder was trained with a user's own gae.{section}.{key}. Load it "
                     "with a config that names that code."
                 )
+            # Now, so that code which is missing or not trusted is refused before any step.
+            user_code.load(given[section][key], f"gae.{section}.{key}")
             saved = saved | {section: saved[section] | {key: given[section][key]}}
     return AutoencoderConfig.model_validate(saved)
 

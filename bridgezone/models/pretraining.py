@@ -6,7 +6,6 @@
     loss = w1(t) · KL + w2(t) · value error + λ · edge length,    w1 + w2 = 1
 """
 
-import copy
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
@@ -20,12 +19,12 @@ from bridgezone.errors import InputError
 from bridgezone.models.autoencoder import GraphAutoencoder, Terms
 from bridgezone.models.autoencoder_config import AutoencoderConfig
 from bridgezone.models.collection import collect
+from bridgezone.models.config import ModelConfig
+from bridgezone.models.formats import NUMBERS, ObservationReader, Stored
 from bridgezone.models.frozen import FrozenAutoencoder
 from bridgezone.models.frozen_encoder import FrozenEncoder
 from bridgezone.models.isolation import best_device, isolated_torch
-from bridgezone.models.config import ModelConfig
-from bridgezone.models.formats import NUMBERS, ObservationReader, Stored
-from bridgezone.models.node_batches import batches
+from bridgezone.models.node_batches import batches, stretched
 from bridgezone.models.own_code import code_digest, without_code
 from bridgezone.models.summaries import Summariser
 from bridgezone.models.vectorizers import Scaling, Vectorizer, fit_vectorizer
@@ -35,6 +34,8 @@ from bridgezone.storage.autoencoders import cache_entry, fingerprint
 VERSION = 2
 """Part of the cache key. Raise it with any change that gives other weights from the same data."""
 FIRST_LABEL_WEIGHT, LAST_LABEL_WEIGHT = 0.5, 0.1
+# Shares of the training: the first has stretched values, and over the last the rate falls to zero.
+STRETCHING, DECAYING = 0.5, 2 / 3
 DIVERGED = "Pretraining of the autoencoder diverged. Lower gae.lr."
 
 Progress = Callable[[int, int], None]
@@ -132,26 +133,23 @@ def _optimise(
     config, parameters = model.config, tuple(model.parameters())
     training_nodes, held_out_nodes = model.prepare(training), model.prepare(held_out)
     optimizer = torch.optim.Adam(parameters, config.lr, fused=True)
-    schedule = torch.optim.lr_scheduler.ReduceLROnPlateau(optimizer, factor=0.5, patience=5)
-    # Adam's last steps jitter around the minimum, and their running mean sits much nearer to it.
-    averaged = copy.deepcopy(model, {id(model.vectorizer): model.vectorizer})
-    means = tuple(averaged.requires_grad_(False).parameters())
+    updates = -(-sum(map(len, training.values())) // config.batch_size)
     epochs: list[dict[str, Any]] = []
     for label_weight in np.linspace(LAST_LABEL_WEIGHT, FIRST_LABEL_WEIGHT, config.epochs)[
         ::-1
     ].tolist():
         seen = []
-        for batch in batches(training_nodes, config.batch_size, generator):
-            terms = model(batch)
+        for index, batch in enumerate(batches(training_nodes, config.batch_size, generator)):
+            done = (len(epochs) + index / updates) / config.epochs
+            optimizer.param_groups[0]["lr"] = config.lr * min(1, (1 - done) / DECAYING)
+            terms = model(stretched(batch, generator) if done < STRETCHING else batch)
             optimizer.zero_grad()
             _loss(terms, label_weight, config.edge_weight).backward()
             if not torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True).isfinite():
                 raise InputError(DIVERGED)
             optimizer.step()
-            with torch.no_grad():
-                seen.append(torch.stack(terms))
-                torch._foreach_lerp_(means, parameters, max(1 / len(seen), 0.05))
-        trained, tested = Terms(*torch.stack(seen).mean(0)), averaged.measure(held_out_nodes)
+            seen.append(torch.stack(terms).detach())
+        trained, tested = Terms(*torch.stack(seen).mean(0)), model.measure(held_out_nodes)
         if not torch.stack(tested).isfinite().all():
             raise InputError(DIVERGED)
         epochs.append(
@@ -163,9 +161,7 @@ def _optimise(
                 "held_out": _figures(tested, LAST_LABEL_WEIGHT, config.edge_weight),
             }
         )
-        schedule.step(epochs[-1]["held_out"]["loss"])
         progress(len(epochs), config.epochs)
-    model.load_state_dict(averaged.state_dict())
     return {"epochs": epochs, "held_out": epochs[-1]["held_out"]}
 
 

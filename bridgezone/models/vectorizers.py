@@ -68,7 +68,7 @@ class Vectorizer:
 
 
 class Tabulated(Vectorizer):
-    """A language model's or the user's vector for the rounded value, each dimension standardised."""
+    """A language model's or the user's vector for the rounded value, standardised."""
 
     def __init__(self, config: VectorizerConfig, state: Mapping[str, np.ndarray]) -> None:
         self._config, self._first = config, state

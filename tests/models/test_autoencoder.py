@@ -7,13 +7,14 @@ import torch
 
 from bridgezone.errors import InputError
 from bridgezone.graphs.proximity import knn_gabriel
-from bridgezone.models.autoencoder import GraphAutoencoder, Nodes, batches
+from bridgezone.models.autoencoder import GraphAutoencoder
 from bridgezone.models.autoencoder_config import AutoencoderConfig
 from bridgezone.models.codes import gray_codes
 from bridgezone.models.frozen import FrozenAutoencoder
 from bridgezone.models.frozen_encoder import FrozenEncoder
+from bridgezone.models.node_batches import Nodes, batches
 from bridgezone.models.pretraining import pretrained
-from bridgezone.models.vectorizers import Numeric, Scaling
+from bridgezone.models.vectorizers import Scaling, Vectorizer
 from tests.models.drifting import QUICK, Drifting, fresh_observations
 
 FRESH = fresh_observations()
@@ -28,7 +29,7 @@ def untrained(observations, **settings):
     torch.manual_seed(0)
     config = AutoencoderConfig(**settings)
     scalings = {role: Scaling.of(values) for role, values in observations.items()}
-    return GraphAutoencoder(config, scalings, Numeric.fit(config.vectorizer, observations))
+    return GraphAutoencoder(config, scalings, Vectorizer())
 
 
 def standardised_latents(frozen, role, observations):

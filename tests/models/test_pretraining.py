@@ -11,6 +11,8 @@ from bridgezone.envs.random_actions import random_actions
 from bridgezone.errors import InputError
 from bridgezone.models import pretraining
 from bridgezone.models.collection import collect
+from bridgezone.models.config import ModelConfig
+from bridgezone.models.formats import ObservationReader
 from bridgezone.models.pretraining import pretrained
 from tests.models.drifting import QUICK, Drifting, fresh_observations
 
@@ -36,7 +38,9 @@ def collected(env_class=Drifting, count=600, **options):
         envs.append(env_class(copies, **options))
         return envs[0]
 
-    return collect(make_env, count, np.random.default_rng(0)), envs[0]
+    return collect(
+        make_env, count, np.random.default_rng(0), ObservationReader(ModelConfig())
+    ), envs[0]
 
 
 def test_cached_result_is_the_cold_one():
@@ -94,7 +98,8 @@ def test_held_out_episodes_are_whole_and_only_live_agents_count():
     samples, env = collected()
     assert sum(map(len, samples.observations.values())) == 600
     training, held_out = (
-        set(part.observations["rover"][:, 0]) for part in samples.split(np.random.default_rng(0))
+        set(part.stored()["rover"]["observations"][:, 0])
+        for part in samples.split(np.random.default_rng(0))
     )
     assert len(training | held_out) >= 64
     assert len(held_out) == round(0.1 * len(training | held_out))
@@ -105,7 +110,7 @@ def test_held_out_episodes_are_whole_and_only_live_agents_count():
 
 
 def test_long_episodes_are_many_and_sampled_throughout():
-    rovers = collected(length=1000)[0].observations["rover"]
+    rovers = collected(length=1000)[0].stored()["rover"]["observations"]
     assert len(set(rovers[:, 0])) >= 60
     assert np.histogram(rovers[:, 1], 4, (0, 1))[0].min() > 0.15 * len(rovers)
 

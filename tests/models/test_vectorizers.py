@@ -10,15 +10,16 @@ import pytest
 import torch
 
 from bridgezone.errors import InputError
-from bridgezone.models import language
+from bridgezone.models import hub, language
 from bridgezone.models.autoencoder_config import VectorizerConfig
 from bridgezone.models.frozen import FrozenAutoencoder
 from bridgezone.models.pretraining import pretrained
-from bridgezone.models.vectorizers import Language, Scaling, as_texts, rounded
+from bridgezone.models.vectorizers import Scaling, as_texts, fit_vectorizer, rounded
 from bridgezone.storage.embeddings import EmbeddingStore
 from tests.models.drifting import QUICK, Drifting, fresh_observations
 
 GPT2 = VectorizerConfig(name="language", precision=1)
+Embedder = partial(language.TextEmbedder, setting="the.key", batch=128)
 
 
 def test_scaling_standardises_faint_signals_and_leaves_constants_alone():
@@ -79,12 +80,12 @@ def test_a_damaged_embedding_cache_is_named(tmp_path, monkeypatch):
 
 def test_too_many_distinct_values_are_refused():
     with pytest.raises(InputError, match=r"gae\.vectorizer\.precision"):
-        Language.fit(GPT2, {"a": np.arange(60_000, dtype="f4")[:, None]})
+        fit_vectorizer(GPT2, [np.arange(60_000, dtype="f4")])
 
 
 def test_padded_batch_matches_transformers_text_by_text(capfd):
     texts = ["0.5", "-12345.678", "the green landmark"]
-    vectors = language.TextEmbedder(GPT2.model)(texts)
+    vectors = Embedder(GPT2.model)(texts)
     assert capfd.readouterr() == ("", "")
 
     from transformers import AutoModel, AutoTokenizer
@@ -109,7 +110,7 @@ def test_gpt2_autoencoder_learns_and_ignores_what_was_asked_before(tmp_path, mon
         frozen.encode("rover", far * np.nan)
 
     frozen.save(tmp_path)
-    monkeypatch.setattr(language, "_load", lambda *_: pytest.fail("the cache was warm"))
+    monkeypatch.setattr(hub, "load", lambda *_: pytest.fail("the cache was warm"))
     loaded = FrozenAutoencoder.load(tmp_path)
     assert np.array_equal(loaded.encode("rover", far[1:]), expected[1:])
     assert np.array_equal(loaded.encode("rover", far), expected)
@@ -123,24 +124,26 @@ def test_a_folder_serves_as_a_model_and_new_weights_get_new_vectors(tmp_path):
 
     save_random_model()
     with pytest.raises(InputError, match="tokenizer"):
-        language.TextEmbedder(str(tmp_path))(["1.0"])
-    language._load(GPT2.model, GPT2.model)[0].save_pretrained(tmp_path)
-    before = language.TextEmbedder(str(tmp_path))(["1.0"])
+        Embedder(str(tmp_path))(["1.0"])
+    hub.load(hub.Pretrained.named(GPT2.model, "the.key"), language.read_text_model)[
+        0
+    ].save_pretrained(tmp_path)
+    before = Embedder(str(tmp_path))(["1.0"])
     assert before.shape == (1, 8)
     save_random_model()
-    assert not np.array_equal(language.TextEmbedder(str(tmp_path))(["1.0"]), before)
+    assert not np.array_equal(Embedder(str(tmp_path))(["1.0"]), before)
 
 
 def test_offline_a_cached_model_loads_and_another_is_named():
-    language.download(GPT2.model)
+    hub.download(GPT2.model)
     script = f"""
 import sys
 from bridgezone.errors import InputError
-from bridgezone.models.language import TextEmbedder, download
+from bridgezone.models.language import TextEmbedder
 assert "transformers" not in sys.modules
-assert TextEmbedder("{GPT2.model}")(["offline"]).shape == (1, 768)
+assert TextEmbedder("{GPT2.model}", "the.key", 1)(["offline"]).shape == (1, 768)
 try:
-    download("nobody/absent")
+    TextEmbedder("nobody/absent", "the.key", 1)(["offline"])
 except InputError as error:
     print(error)
 """
@@ -150,4 +153,4 @@ except InputError as error:
     )
     assert done.stderr == ""
     assert "nobody/absent" in done.stdout
-    assert "gae.vectorizer.model" in done.stdout
+    assert "the.key" in done.stdout
