@@ -1,5 +1,9 @@
 """Proximity graphs: which of a cloud's points are joined."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -15,7 +19,7 @@ MAX_NEIGHBOUR_PAIRS = 24_000_000
 
 
 def adjacency(points: np.ndarray, config: ProximityConfig) -> np.ndarray:
-    """The graphs of many small clouds, by any of the five builders or the user's own.
+    """The graphs of many small clouds, by any of the five builders.
 
     points: float [clouds, n, 2].
     Returns bool [clouds, n, n], symmetric and with no self loops.
@@ -24,8 +28,6 @@ def adjacency(points: np.ndarray, config: ProximityConfig) -> np.ndarray:
     clouds, n, _ = points.shape
     if n > MAX_BATCHED_POINTS:
         raise InputError(f"a batched cloud has at most {MAX_BATCHED_POINTS} points, not {n}")
-    if config.builder not in BUILDERS:
-        return _own_adjacency(points, config.builder)
     adjacent = np.zeros((clouds, n, n), bool)
     if config.builder == "complete":
         adjacent[:] = ~np.eye(n, dtype=bool)
@@ -37,15 +39,23 @@ def adjacency(points: np.ndarray, config: ProximityConfig) -> np.ndarray:
     return adjacent
 
 
-def _own_adjacency(points: np.ndarray, builder: str) -> np.ndarray:
+def graph_builder(config: ProximityConfig) -> Callable[[np.ndarray], np.ndarray]:
+    """`adjacency` with this config, or the user's own builder, which is loaded now."""
+    if config.builder in BUILDERS:
+        return partial(adjacency, config=config)
+    own = user_code.load(config.builder, "gae.graph.builder")
+    return partial(_own_adjacency, config.builder, own)
+
+
+def _own_adjacency(name: str, build: Callable[..., Any], points: np.ndarray) -> np.ndarray:
     """An edge that either end asks for is kept."""
     clouds, n, _ = points.shape
     if n < 2:
         return np.zeros((clouds, n, n), bool)
-    asked = np.asarray(user_code.load(builder, "gae.graph.builder")(points.copy()))
+    asked = np.asarray(build(points.astype(np.float64)))
     if asked.shape != (clouds, n, n) or asked.dtype != bool:
         raise InputError(
-            f"gae.graph.builder: {builder} must give bools of shape {(clouds, n, n)} for points of "
+            f"gae.graph.builder: {name} must give bools of shape {(clouds, n, n)} for points of "
             f"shape {points.shape}. It gave {asked.dtype} of shape {asked.shape}."
         )
     return np.ascontiguousarray((asked | asked.mT) & ~np.eye(n, dtype=bool))

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from bridgezone.envs.protocol import ByRole
-from bridgezone.graphs.proximity import adjacency
+from bridgezone.graphs.proximity import graph_builder
 from bridgezone.models.autoencoder_config import AutoencoderConfig
 from bridgezone.models.gatv2 import Edges, FusedGATv2
 from bridgezone.models.layout import Layout
@@ -65,6 +65,7 @@ class GraphAutoencoder(nn.Module):
     ) -> None:
         super().__init__()
         self.config, self.scalings, self.vectorizer = config, scalings, vectorizer
+        self.adjacency = graph_builder(config.graph)
         channels = {role: len(mean) for role, (mean, _) in scalings.items()}
         self.layout = Layout(config, channels, summaries)
         slots, bits = self.layout.slots, self.layout.gray.shape[1]
@@ -162,7 +163,7 @@ class GraphAutoencoder(nn.Module):
         for role, count in counts.items():
             size = self.layout.nodes[role]
             clouds = positions[first : first + count * size].reshape(count, size, 2)
-            linked = adjacency(clouds, self.config.graph) | np.eye(size, dtype=bool)
+            linked = self.adjacency(clouds) | np.eye(size, dtype=bool)
             destinations, places = np.divmod(np.flatnonzero(linked), size)
             sources.append(first + destinations // size * size + places)
             degrees.append(np.bincount(destinations))

@@ -13,7 +13,6 @@ from numba import njit
 
 from bridgezone.envs.protocol import View
 from bridgezone.graphs.bridging import bridge_zones
-from bridgezone.graphs.proximity import adjacency
 from bridgezone.models.formats import NUMBERS, ObservationReader
 
 if TYPE_CHECKING:
@@ -102,7 +101,7 @@ class FrozenFeatures:
             mean, spread = autoencoder.latent_statistics(role)
             standardised.append(((latents - mean) / spread).reshape(steps, agents * nodes, -1))
             positions.append(clouds.reshape(steps, -1, 2))
-            neighbours.append(_pack(adjacency(clouds, autoencoder.config.graph)).reshape(steps, -1))
+            neighbours.append(_pack(autoencoder.adjacency(clouds)).reshape(steps, -1))
             sizes += [nodes] * agents
 
         starts = np.cumsum(sizes)

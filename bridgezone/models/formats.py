@@ -4,8 +4,6 @@ import math
 from collections.abc import Mapping
 
 import numpy as np
-import torch
-from torch.nn import functional
 
 from bridgezone.envs.parts import Part, texts_of
 from bridgezone.envs.protocol import Role
@@ -34,15 +32,9 @@ def number_channels(role: Role) -> np.ndarray:
     return np.r_[0:0, *spans]
 
 
-def stored_shape(image: Part, config: ModelConfig) -> tuple[int, int, int]:
-    height, width, colours = image.shape
-    return min(height, config.image_size), min(width, config.image_size), colours
-
-
 class ObservationReader:
     def __init__(self, config: ModelConfig, texts: Mapping[str, np.ndarray] = {}) -> None:
         """`texts` are embeddings made before, for which the language model is then not needed."""
-        self._config = config
         self._embed = TextEmbedder(config.text_model, "model.text_model", batch=1)
         self._texts = Memo(REMEMBERED_TEXTS)
         self._texts.arrays.update(texts.items())
@@ -61,7 +53,10 @@ class ObservationReader:
         rows = observations.reshape(-1, role.channels)
         for key, (part, span) in parts.items():
             channels = rows[:, span]
-            read = self._text(channels) if part.kind == "text" else self._image(channels, part)
+            if part.kind == "text":
+                read = self._text(channels)
+            else:
+                read = np.rint(channels).astype(np.uint8).reshape(-1, *part.shape)
             stored[key] = read.reshape(*observations.shape[:-1], *read.shape[1:])
         return stored
 
@@ -74,13 +69,6 @@ class ObservationReader:
                 texts, lambda new: map(_folded, self._embed([texts[place] for place in new]))
             )
         return embeddings
-
-    def _image(self, channels: np.ndarray, part: Part) -> np.ndarray:
-        images, shape = channels.reshape(-1, *part.shape), stored_shape(part, self._config)
-        if shape != part.shape:
-            planes = torch.from_numpy(images).permute(0, 3, 1, 2)
-            images = functional.adaptive_avg_pool2d(planes, shape[:2]).permute(0, 2, 3, 1).numpy()
-        return np.rint(images).astype(np.uint8, order="C")
 
 
 def _folded(embedding: np.ndarray) -> np.ndarray:

@@ -32,7 +32,7 @@ class FrozenAutoencoder:
         self.channels = model.layout.channels
         """By role, the values that it reads: the numbers, then the text's and images' summaries."""
         self.nodes, self.bounds = model.layout.nodes, model.layout.bounds
-        self.summariser = summariser
+        self.summariser, self.adjacency = summariser, model.adjacency
         self.texts: dict[str, np.ndarray] = {}
         """The embeddings that pretraining made, so that no other machine has to."""
         self.report = report

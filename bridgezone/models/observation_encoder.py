@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from bridgezone.envs.protocol import Role
 from bridgezone.models.blueprint import Blueprint
-from bridgezone.models.formats import TEXT_WIDTH, keyed_parts, number_channels, stored_shape
+from bridgezone.models.formats import TEXT_WIDTH, keyed_parts, number_channels
 from bridgezone.models.inputs import Inputs
 from bridgezone.models.standardiser import Standardiser
 
@@ -54,7 +54,7 @@ class ObservationEncoder(nn.Module):
         self.texts = [key for key, (part, _) in parts.items() if part.kind == "text"]
         self.images = nn.ModuleDict(
             {
-                key: ImageEncoder(*stored_shape(part, blueprint.model))
+                key: ImageEncoder(*part.shape)
                 for key, (part, _) in parts.items()
                 if part.kind == "image"
             }

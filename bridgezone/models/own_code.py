@@ -13,7 +13,7 @@ import numpy as np
 
 from bridgezone import user_code
 from bridgezone.errors import InputError
-from bridgezone.graphs.proximity import adjacency
+from bridgezone.graphs.proximity import graph_builder
 from bridgezone.models.autoencoder_config import AutoencoderConfig
 
 KEYS = (("vectorizer", "name"), ("graph", "builder"))
@@ -37,8 +37,6 @@ def with_code(saved: dict[str, Any], config: AutoencoderConfig | None) -> Autoen
                     f"This autoencoder was trained with a user's own gae.{section}.{key}. Load it "
                     "with a config that names that code."
                 )
-            # Now, so that code which is missing or not trusted is refused before any step.
-            user_code.load(given[section][key], f"gae.{section}.{key}")
             saved = saved | {section: saved[section] | {key: given[section][key]}}
     return AutoencoderConfig.model_validate(saved)
 
@@ -54,5 +52,5 @@ def code_digest(config: AutoencoderConfig) -> str:
                 digest.update(Path(file).read_bytes())
     if ":" in config.graph.builder:
         # It may also change with something that it imports.
-        digest.update(adjacency(np.random.default_rng(0).normal(size=(16, 12, 2)), config.graph))
+        digest.update(graph_builder(config.graph)(np.random.default_rng(0).normal(size=(16, 12, 2))))
     return digest.hexdigest()

@@ -5,7 +5,6 @@ see each distinct row only once.
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -71,7 +70,7 @@ class Tabulated(Vectorizer):
     """A language model's or the user's vector for the rounded value, standardised."""
 
     def __init__(self, config: VectorizerConfig, state: Mapping[str, np.ndarray]) -> None:
-        self._config, self._first = config, state
+        self._config, self._first, self._embed = config, state, _Embedder(config)
         self._scaling = Scaling(state["mean"], state["spread"])
         self._start()
 
@@ -90,7 +89,7 @@ class Tabulated(Vectorizer):
         places = self._known.searchsorted(wanted)
         if (unseen := self._known[places] != wanted).any():
             numbers = np.unique(wanted[unseen])
-            self._add(numbers, self._scaling.standardised(_vectors(self._config, numbers)))
+            self._add(numbers, self._scaling.standardised(self._embed(numbers)))
             places = self._known.searchsorted(wanted)
         rows[:, :plain], scales[:, :plain] = self._rows[places], 1
         return rows, scales
@@ -123,7 +122,7 @@ def fit_vectorizer(config: VectorizerConfig, numbers: Iterable[np.ndarray]) -> V
             f"The observations hold {len(distinct):,} distinct values, and this vectorizer takes "
             f"{MAX_VALUES:,}. Lower gae.vectorizer.precision, or use numeric."
         )
-    vectors = _vectors(config, distinct)
+    vectors = _Embedder(config)(distinct)
     scaling = Scaling.of(vectors)
     table = {"numbers": distinct, "vectors": scaling.standardised(vectors)}
     return Tabulated(config, scaling._asdict() | table)
@@ -133,26 +132,31 @@ def restore_vectorizer(config: VectorizerConfig, state: Mapping[str, np.ndarray]
     return Vectorizer() if config.name == "numeric" else Tabulated(config, state)
 
 
-def _vectors(config: VectorizerConfig, numbers: np.ndarray) -> np.ndarray:
-    if not np.isfinite(numbers).all():
-        raise InputError("An observation holds NaN or infinity, which has no embedding.")
-    if config.name == "language":
-        embed = TextEmbedder(config.model, "gae.vectorizer.model", batch=128)
-        return embed(as_texts(numbers, config.precision))
-    vectorize = _instance(user_code.load(config.name, "gae.vectorizer.name"))
-    vectors = np.asarray(vectorize(numbers.copy()), np.float32)
-    if vectors.shape[:-1] != numbers.shape or not vectors.size or not np.isfinite(vectors).all():
-        raise InputError(
-            f"gae.vectorizer.name: {config.name} must give finite vectors of shape "
-            f"({len(numbers)}, size) for {len(numbers)} values. It gave shape {vectors.shape}."
-        )
-    return vectors
+class _Embedder:
+    """From float64 [n] to float32 [n, size]. The user's code is loaded at once."""
 
+    def __init__(self, config: VectorizerConfig) -> None:
+        self._config = config
+        self._embed: Callable[[Any], Any]
+        if config.name == "language":
+            self._embed = TextEmbedder(config.model, "gae.vectorizer.model", batch=128)
+        else:
+            found = user_code.load(config.name, "gae.vectorizer.name")
+            self._embed = found() if isinstance(found, type) else found
 
-@lru_cache(maxsize=2)
-def _instance(found: Any) -> Callable[[np.ndarray], Any]:
-    """A class is made once. A plain function serves as it is."""
-    return found() if isinstance(found, type) else found
+    def __call__(self, numbers: np.ndarray) -> np.ndarray:
+        if not np.isfinite(numbers).all():
+            raise InputError("An observation holds NaN or infinity, which has no embedding.")
+        name, count = self._config.name, len(numbers)
+        if name == "language":
+            return self._embed(as_texts(numbers, self._config.precision))
+        vectors = np.asarray(self._embed(numbers.copy()), np.float32)
+        if vectors.shape[:-1] != (count,) or not vectors.size or not np.isfinite(vectors).all():
+            raise InputError(
+                f"gae.vectorizer.name: {name} must give finite vectors of shape ({count}, size) "
+                f"for {count} values. It gave shape {vectors.shape}."
+            )
+        return vectors
 
 
 def rounded(values: np.ndarray, precision: int) -> np.ndarray:

@@ -62,13 +62,6 @@ def test_frames_are_compact_and_keep_numbers_and_pixels_exactly():
     assert sum(x[0].nbytes for key, x in frames.items() if "scout" in key) == 12 + 384 + 360
 
 
-def test_a_large_image_is_shrunk_by_averaging():
-    image = noise(16, 8, 3)
-    read = ObservationReader(ModelConfig(image_size=8))
-    stored = read(role_of(Part("", "image", image.shape)), image.reshape(1, -1).astype("f4"))
-    np.testing.assert_allclose(stored["image0"][0], image.reshape(8, 2, 8, 3).mean(1), atol=0.5)
-
-
 def test_a_texts_embedding_is_its_own_and_near_its_paraphrases(tmp_path, monkeypatch):
     texts = ["The door is open.", "Someone opened the door.", "Fuel is running low, turn back!", ""]
     role, rows = role_of(Part("", "text", (40,))), np.stack([text_channels(t, 40) for t in texts])
