@@ -15,7 +15,7 @@ COPIES = 16
 EPISODES = 64
 # Steps spent waiting for those episodes to end. An env that takes no snapshots steps its copies
 # one by one, so it gets fewer, and one that draws images fewer still.
-PATIENCE = {"batched": 4000, "foreign": 250, "drawing": 60}
+PATIENCE = {"batched": 4000, "foreign": 250, "drawing": 100}
 MAX_BYTES = 2**30
 HELD_OUT = 0.1
 
@@ -60,13 +60,13 @@ def collect(
     with closing(make_env(COPIES)) as env:
         _check_size(env, count, read)
         # Evaluation's seeds are below 2**31.
-        view = env.reset(generator.integers(2**31, 2**32, COPIES).tolist())
+        view = env.reset(generator.integers(2**31, 2**32, env.copies).tolist())
         draws = any(part.kind == "image" for role in env.roles for part in role.parts)
         speed = "drawing" if draws else "foreign" if env.snapshot() is None else "batched"
         patience = PATIENCE[speed]
         pool = _Pool(env, count, generator)
-        episodes, finished = np.arange(COPIES), 0
-        for step in range(patience + count // COPIES):
+        episodes, finished = np.arange(env.copies), 0
+        for step in range(patience + count // env.copies):
             for role, slots in zip(env.roles, env.slots.values(), strict=True):
                 copies, agents = np.nonzero(view.alive[:, slots])
                 values = view.observations[role.name][copies, agents]
@@ -80,7 +80,7 @@ def collect(
             if pool.seen >= count and (finished >= EPISODES or step >= patience):
                 break
             outcome, _, view = env.step(random_actions(env.roles, view, generator))
-            episodes = episodes + COPIES * outcome.done
+            episodes = episodes + env.copies * outcome.done
             finished += int(outcome.done.sum())
         return pool.thin()
 

@@ -52,5 +52,7 @@ def code_digest(config: AutoencoderConfig) -> str:
                 digest.update(Path(file).read_bytes())
     if ":" in config.graph.builder:
         # It may also change with something that it imports.
-        digest.update(graph_builder(config.graph)(np.random.default_rng(0).normal(size=(16, 12, 2))))
+        digest.update(
+            graph_builder(config.graph)(np.random.default_rng(0).normal(size=(16, 12, 2)))
+        )
     return digest.hexdigest()

@@ -52,7 +52,7 @@ def pretrained(
     The data are collected either way and are part of the key, so an edited env gets a new one.
 
     Args:
-        make_env: gives a batched env with that many copies. It is closed afterwards.
+        make_env: gives a batched env with at most that many copies. It is closed afterwards.
         progress: called with the epochs done and their total, only if there is training to do.
         model: says how text and images are read.
     """

@@ -1,10 +1,9 @@
 """The experiment's graph autoencoder, from the cache or trained now."""
 
-from functools import partial
 from pathlib import Path
 
 from bridgezone.envs.config import ZoneConfig
-from bridgezone.envs.registry import make_env
+from bridgezone.envs.registry import make_env, most_copies
 from bridgezone.errors import InputError
 from bridgezone.models.frozen import FrozenAutoencoder
 from bridgezone.models.pretraining import pretrained
@@ -15,11 +14,12 @@ from bridgezone.storage.run_folder import require_empty
 
 
 def autoencoder_for(experiment: Experiment, *, quiet: bool) -> FrozenAutoencoder:
+    env = experiment.env
     with progress_bars(quiet=quiet) as bars:
         task = bars.add_task("autoencoder", total=None, note="")
         autoencoder = pretrained(
             experiment.gae,
-            partial(make_env, experiment.env, ZoneConfig(share="none")),
+            lambda copies: make_env(env, ZoneConfig(share="none"), min(copies, most_copies(env))),
             progress=lambda done, total: bars.update(task, completed=done, total=total),
             model=experiment.model,
         )

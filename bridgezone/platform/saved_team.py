@@ -16,7 +16,8 @@ from bridgezone.storage.run_folder import Run
 
 
 def load_team(run: Run, experiment: Experiment, roles: tuple[Role, ...], seed: int) -> Team:
-    autoencoder = FrozenAutoencoder.load(run.autoencoder) if experiment.zone.shares_graph else None
+    graph = experiment.zone.shares_graph
+    autoencoder = FrozenAutoencoder.load(run.autoencoder, experiment.gae) if graph else None
     blueprint, path = blueprint_of(experiment, roles, state_size_in(run)), run.seed(seed).policy
     weights = read_tree(path)
     with isolated_torch():
