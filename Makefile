@@ -18,9 +18,9 @@ lint: setup
 
 setup: $(STAMP)
 
-# GPT-2, for the language vectorizer and its tests.
+# The default text and vision models, which the tests need.
 models: setup
-	$(BIN)/python -c "from bridgezone.models.language import download; download('openai-community/gpt2')"
+	$(BIN)/python -m bridgezone.models.hub
 
 $(STAMP): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -22,14 +22,12 @@ from bridgezone.algorithms.rllib_config import ArrayAlgorithmConfig
 from bridgezone.algorithms.rollout import Rollout, join
 from bridgezone.algorithms.runner import COLLECTOR
 from bridgezone.models.attention import attention_statistics
-from bridgezone.models.features import zone_statistics
 from bridgezone.models.team import GreedyTeam
 from bridgezone.storage.checkpoints import read_tree, write_tree
 
 REPORTS = 50
 SLICE_SECONDS = 2
 STATE_FILE = "state.safetensors"
-ERROR_SAMPLE = 256
 
 
 @dataclass
@@ -189,15 +187,10 @@ class ArrayAlgorithm(Algorithm):
         return workers.on_runners(self.env_runner_group, call, self.job.rollout.runners)
 
     def _statistics(self, rollout: Rollout) -> dict[str, float]:
-        statistics = zone_statistics(rollout.frames)
         runner: Any = self.env_runner
-        statistics["zone/bytes"] = runner.team.bytes_sent(rollout.frames)
-        statistics |= attention_statistics(runner.team, rollout.frames)
-        if (autoencoder := runner.team.features.autoencoder) is not None:
-            frames = rollout.frames
-            observations = {}
-            for role, slots in runner.collector.env.slots.items():
-                seen = frames[f"observations/{role}"][frames["alive"][:, slots]]
-                observations[role] = seen[:: len(seen) // ERROR_SAMPLE + 1].copy()
-            statistics["gae/error"] = autoencoder.reconstruction_error(observations)
-        return statistics
+        team, frames = runner.team, rollout.frames
+        if team.features.autoencoder is not None:
+            # Beside remote runners, the local one's weights are old.
+            runner.module.set_state(self.weights())
+        sent = {"zone/bytes": team.bytes_sent(frames)}
+        return team.features.statistics(frames) | sent | attention_statistics(team, frames)

@@ -35,4 +35,4 @@ class Job:
         return steps // every > (steps - self.rollout.steps) // every
 
     def load_autoencoder(self) -> FrozenAutoencoder | None:
-        return FrozenAutoencoder.load(self.autoencoder) if self.autoencoder else None
+        return FrozenAutoencoder.load(self.autoencoder, self.gae) if self.autoencoder else None

@@ -13,7 +13,7 @@ from bridgezone.errors import InputError
 from bridgezone.models.features import Frames, take
 
 # The rest say who is linked to whom, which compiled loops read on the CPU.
-READ_BY_TORCH = ("observations", "images", "texts", "state", "actions", "rewards", "continues")
+READ_BY_TORCH = ("observations", "image", "text", "state", "actions", "rewards", "continues")
 
 
 class Transitions(NamedTuple):

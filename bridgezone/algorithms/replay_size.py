@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from bridgezone.envs.parts import Part
 from bridgezone.envs.protocol import Role
+
+STORED_BYTES = {"numbers": 4, "image": 1, "text": 0}
 
 
 def frames_kept(steps: int, rollout_length: int) -> int:
@@ -14,20 +15,13 @@ def frames_kept(steps: int, rollout_length: int) -> int:
     return round(steps * (1.1 + 1 / rollout_length))
 
 
-def replay_bytes(steps: int, rollout_length: int, roles: Sequence[Role], image_size: int) -> int:
+def replay_bytes(steps: int, rollout_length: int, roles: Sequence[Role]) -> int:
     """At least this many. Hypergraphs, text and the state are counted when the buffer is made."""
     frame = sum(
-        len(role.agents) * _stored_bytes(part, image_size)
+        len(role.agents) * part.size * STORED_BYTES[part.kind]
         for role in roles
         for part, _ in role.spans
     )
     # Two frame numbers, and for each agent a reward, two flags and an action.
     step = 2 * 8 + 4 * 4 * sum(len(role.agents) for role in roles)
     return frames_kept(steps, rollout_length) * frame + steps * step
-
-
-def _stored_bytes(part: Part, image_size: int) -> int:
-    if part.kind == "image":
-        height, width, colours = part.shape
-        return min(height, image_size) * min(width, image_size) * colours
-    return 4 * part.size if part.kind == "numbers" else 0

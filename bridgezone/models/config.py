@@ -42,8 +42,6 @@ class ModelConfig(Settings):
     """Start the layers orthogonal, with a gain of √2."""
     text_model: str = "sentence-transformers/all-MiniLM-L6-v2"
     """Embeds the text in observations: a Hugging Face text model, or a folder that holds one."""
-    image_size: int = Field(default=96, ge=8, le=1024)
-    """An image's height and width are each shrunk to at most this many pixels."""
     message: Width = 32
     """Width of what an agent takes from each role in its zone, or of a learned message's value."""
     graph: GraphEncoderConfig = GraphEncoderConfig()
