@@ -1,0 +1,34 @@
+"""Arrays as JSON values."""
+
+import base64
+import io
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image
+
+DIGITS = 5
+PICTURE_SIDE = 420
+
+
+def numbers(values: ArrayLike) -> Any:
+    """Nested lists, to `DIGITS` significant digits. JSON has no NaN or infinity, so those are None."""
+    array = np.asarray(values)
+    return _short(array.tolist()) if array.dtype.kind == "f" else array.tolist()
+
+
+def _short(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_short(each) for each in value]
+    return float(f"{value:z.{DIGITS}g}") if value - value == 0 else None
+
+
+def picture_url(picture: np.ndarray) -> str:
+    """From [height, width, colours]. Stacked frames show their last colours."""
+    pixels = picture[..., -3:] if picture.shape[2] % 3 == 0 else picture[..., :3]
+    pixels = pixels if pixels.shape[2] == 3 else pixels[..., -1]
+    image, content = Image.fromarray(pixels.clip(0, 255).astype(np.uint8)), io.BytesIO()
+    image.thumbnail((PICTURE_SIDE, PICTURE_SIDE))
+    image.save(content, "WEBP", lossless=max(image.size) <= 128, method=0)
+    return f"data:image/webp;base64,{base64.b64encode(content.getvalue()).decode()}"

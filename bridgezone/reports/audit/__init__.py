@@ -1,0 +1,1 @@
+"""The audit page, films and the tracks of a mission."""
