@@ -13,7 +13,7 @@ PICTURE_SIDE = 420
 
 
 def numbers(values: ArrayLike) -> Any:
-    """Nested lists, to `DIGITS` significant digits. JSON has no NaN or infinity, so those are None."""
+    """Nested lists, to `DIGITS` significant digits. NaN and infinity become None."""
     array = np.asarray(values)
     return _short(array.tolist()) if array.dtype.kind == "f" else array.tolist()
 
