@@ -71,7 +71,7 @@ def ratio(dets, reference):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--placements", type=int, default=100)
-    parser.add_argument("--draws", type=int, default=100, help="For each placement.")
+    parser.add_argument("--draws", type=int, default=50, help="For each placement.")
     options = parser.parse_args()
     placements = [
         link_fims(model_nodes(NetworkConfig(seed=seed)).positions, CONFIG.gain)[0]

@@ -1,4 +1,4 @@
-"""The scripted pilot's results at several speeds, and localisation error by USV placement.
+"""The scripted pilot's results at several speeds, and Figure 7b: the error by USV placement.
 
 python benchmarks/usv_auv_placement.py [--episodes N]
 """
@@ -47,6 +47,10 @@ def main() -> None:
     print_table("Speed", ["sdr", "visits", "arps", "energy", "return"], by_speed)
     by_placement = {label: fly(episodes, 1.7, **kwargs) for label, kwargs in PLACEMENTS.items()}
     print_table("USV", ["localization_rmse", "sdr"], by_placement)
+    centre = by_placement["Fixed at (100, 100)"]["localization_rmse"]
+    print("\nEpisodes with a smaller error than the USV fixed at (100, 100) has in the same one:")
+    for label, metrics in by_placement.items():
+        print(f"  {label}: {(metrics['localization_rmse'] < centre).sum()}")
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from tests.browser import open_page
 from tests.toy_envs import ComeAndGo
 
 HOSTILE = "</script><img src=x onerror=alert(1)>{{ 7 }}"
+REMEMBERS = {"zone.share": "learned", "algorithm.name": "ppo", "algorithm.gru": 8}
 TURNS = {"env": {"id": "tests.toy_envs:TurnTaking"}, "zone": {"share": "raw"}}
 FLEET = {"env": {"id": "tests.toy_envs:Fleet"}, "zone": {"share": "both"}}
 
@@ -36,7 +37,7 @@ def recorded(tmp_path):
     return recorded
 
 
-@pytest.mark.parametrize("overrides", [{}, {"zone.share": "learned", "model.gru": 8}])
+@pytest.mark.parametrize("overrides", [{}, REMEMBERS])
 def test_the_record_is_the_episode_that_the_policy_plays(untrained, recorded, overrides):
     run = untrained("speaker_listener_muted", overrides or None)
     header, steps = recorded(run, seed=1, episode=3)
@@ -120,7 +121,9 @@ def test_in_a_turn_based_game_one_agent_acts_and_illegal_moves_have_no_score(unt
         ({"overrides": ["evaluation.max_steps=3"]}, "had not ended"),
     ],
 )
-def test_bad_input_is_refused_and_nothing_is_written(muted, tmp_path, monkeypatch, options, message):
+def test_bad_input_is_refused_and_nothing_is_written(
+    muted, tmp_path, monkeypatch, options, message
+):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "kept.html").write_text("mine")
     with pytest.raises(bridgezone.InputError, match=message):
