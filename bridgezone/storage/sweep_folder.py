@@ -1,12 +1,12 @@
 """A sweep folder: ordinary run folders, and sweep.json, which says what each one is."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
 from bridgezone.errors import InputError
+from bridgezone.storage import remote
 from bridgezone.storage.files import read_json, reading, write_json
 from bridgezone.storage.run_folder import Run
 
@@ -61,6 +61,7 @@ class Sweep:
         sweep = cls.at(path)
         if not sweep.exists():
             raise InputError(f"{path} is not a sweep folder: it has no sweep.json.")
+        remote.fetch(sweep.path)
         content = read_json(sweep.index)
         with reading(sweep.index):
             sweep.settings = dict(content["settings"])
@@ -72,10 +73,15 @@ class Sweep:
         return sweep
 
     def exists(self) -> bool:
+        remote.download(self.index)
         return self.index.is_file()
 
+    @property
+    def location(self) -> str:
+        return remote.location(self.path)
+
     def save(self) -> None:
-        content: Mapping[str, Any] = {
+        content = {
             "settings": self.settings,
             "winners": self.winners,
             "ranking": self.ranking,

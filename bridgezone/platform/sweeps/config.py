@@ -8,6 +8,8 @@ from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt, model_v
 
 from bridgezone.platform.seed_lists import MOST_SEEDS, listed_seeds
 from bridgezone.settings import Settings
+from bridgezone.storage.files import reading
+from bridgezone.storage.sweep_folder import Sweep
 
 MOST_CONFIGS = 1000
 ONLY_ARM = "config"
@@ -123,6 +125,10 @@ class SweepConfig(Space):
     def sign(self) -> int:
         return 1 if self.mode == "max" else -1
 
+    @property
+    def is_tuned(self) -> bool:
+        return any(self.budget(arm) > 1 for arm in self.arms)
+
     def budget(self, arm: str) -> int:
         """How many configs the arm has in the end."""
         space = self.arms[arm]
@@ -136,6 +142,11 @@ class SweepConfig(Space):
         if not any(space.grid for space in spaces):
             keys.append("asha")
         return dict.fromkeys(keys, "search")
+
+
+def settings_in(sweep: Sweep) -> SweepConfig:
+    with reading(sweep.index):
+        return SweepConfig.model_validate(sweep.settings)
 
 
 def is_arm_name(name: str) -> bool:

@@ -66,7 +66,7 @@ def grid_of(declared: Declared, arm: Arm, space: Space) -> list[Candidate]:
     axes = [_values(declared, key, arm.name) for key in space.grid]
     points = [dict(zip(space.grid, values, strict=True)) for values in itertools.product(*axes)]
     return [
-        _candidate(declared, arm, point, numbered(arm.name, number) if len(points) > 1 else None)
+        candidate_at(declared, arm, point, numbered(arm.name, number) if len(points) > 1 else None)
         for number, point in enumerate(points)
     ]
 
@@ -87,7 +87,7 @@ def corners_of(declared: Declared, arm: Arm, space: Space) -> list[Candidate]:
         {key: axis[index] for key, axis, index in zip(space.search, axes, pick, strict=True)}
         for pick in dict.fromkeys(picks + corners)
     ]
-    return [_candidate(declared, arm, point, None) for point in points]
+    return [candidate_at(declared, arm, point, None) for point in points]
 
 
 def numbered(arm: str, number: int) -> str:
@@ -125,7 +125,7 @@ def _values(declared: Declared, key: str, arm: str | None = None) -> list[Entry]
     return [low, high, Entry(between, place)]
 
 
-def _candidate(declared: Declared, arm: Arm, point: Point, name: str | None) -> Candidate:
+def candidate_at(declared: Declared, arm: Arm, point: Point, name: str | None) -> Candidate:
     values = rewritten({key: entry.plain() for key, entry in point.items()}, portable)
     config = Config(name or arm.name, arm.name, values)
     with blaming(declared, config):

@@ -1,7 +1,7 @@
 """Each config's result, and their order. A config has a score only when all its seeds have one."""
 
 import statistics
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -35,7 +35,14 @@ class Standing:
 
 def metric_in(evaluation: Mapping[str, Any], metric: str) -> float | None:
     section, _, role = metric.partition(".")
-    return evaluation[section].get(role) if section == "return_by_role" else evaluation.get(metric)
+    if section == "return_by_role":
+        return evaluation.get(section, {}).get(role)
+    return evaluation.get(metric)
+
+
+def latest_evaluation(entry: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Of a seed that waits at a rung, or is done. Empty for any other."""
+    return entry.get("progress") or entry.get("evaluation") or {}
 
 
 def mean_of(values: Iterable[float | None]) -> float | None:
@@ -43,17 +50,23 @@ def mean_of(values: Iterable[float | None]) -> float | None:
     return None if None in found or not found else statistics.fmean(found)
 
 
-def standing_of(sweep: Sweep, config: Config, metric: str) -> Standing:
+def seeds_of(settings: SweepConfig, config: Config) -> list[int]:
+    return settings.fresh_seeds if config.confirms else settings.seed_list
+
+
+def standing_of(sweep: Sweep, settings: SweepConfig, config: Config) -> Standing:
+    """On the sweep's own seeds, whatever others its run was given."""
     if config.error:
         return Standing(config, "failed", errors={"": config.error})
-    run = sweep.run(config.name)
-    entries = run.seeds if run.exists() else {}
+    run, metric = sweep.run(config.name), settings.metric
+    known = run.seeds if run.exists() else {}
+    entries = {seed: known.get(seed, {"status": "pending"}) for seed in seeds_of(settings, config)}
     evaluations = {s: e["evaluation"] for s, e in entries.items() if e["status"] == "done"}
     errors = {str(s): e["error"] for s, e in entries.items() if e["status"] == "failed"}
-    for seed, evaluation in evaluations.items():
-        if metric_in(evaluation, metric) is None:
+    for seed, entry in entries.items():
+        if (evaluation := latest_evaluation(entry)) and metric_in(evaluation, metric) is None:
             errors[str(seed)] = f"Its evaluation has no finite {metric}."
-    status: Status = "done" if entries and len(evaluations) == len(entries) else "unfinished"
+    status: Status = "done" if len(evaluations) == len(entries) else "unfinished"
     if errors or config.pruned_at:
         status = "failed" if errors else "pruned"
     return Standing(config, status, evaluations, errors)
@@ -68,7 +81,7 @@ def ranked(sweep: Sweep, settings: SweepConfig, configs: Iterable[Config]) -> li
             return place, -len(rungs), -settings.sign * rungs[-1]
         return place, -settings.sign * (standing.mean(settings.metric) or 0)
 
-    return sorted((standing_of(sweep, config, settings.metric) for config in configs), key=order)
+    return sorted((standing_of(sweep, settings, config) for config in configs), key=order)
 
 
 def finalists(standings: Iterable[Standing]) -> list[Config]:
@@ -83,7 +96,18 @@ def finalists(standings: Iterable[Standing]) -> list[Config]:
 def to_confirm(settings: SweepConfig, standings: Iterable[Standing]) -> list[Config]:
     """The winner. Tuning flatters every arm's best, so tuned arms each send theirs."""
     best = finalists(standings) if settings.fresh_seeds else []
-    return best if any(settings.budget(arm) > 1 for arm in settings.arms) else best[:1]
+    return best if settings.is_tuned else best[:1]
+
+
+def winners(
+    settings: SweepConfig, standings: Iterable[Standing], confirmations: Sequence[Standing]
+) -> list[Config]:
+    """Each arm's best config. Tuned arms are ordered by their fresh seeds, if they have any."""
+    best = finalists(standings)
+    if not (settings.is_tuned and confirmations):
+        return best
+    order = [standing.config.confirms for standing in confirmations]
+    return sorted(best, key=lambda config: order.index(config.name))
 
 
 def as_record(standing: Standing, metric: str) -> dict[str, Any]:

@@ -16,9 +16,7 @@ from bridgezone.storage.sweep_folder import Config
 
 def results_needed(settings: SweepConfig, number: int) -> int:
     """How many of an arm's first configs must have ended before its config `number` is chosen."""
-    if number < settings.random_trials:
-        return 0
-    return max(settings.random_trials, number - settings.parallel + 1)
+    return 0 if number < settings.random_trials else max(0, number - settings.parallel + 1)
 
 
 def propose(
@@ -75,10 +73,9 @@ def _distribution(dimension: Range | list[Any]) -> Any:
     return distributions.FloatDistribution(dimension.low, dimension.high, dimension.log)
 
 
-def rung_steps(asha: AshaConfig, steps: int, round_steps: int) -> list[int]:
-    """The env steps at which a config is judged, each at the end of a round."""
-    shares = (asha.reduction**-left for left in range(asha.rungs, 0, -1))
-    return [math.ceil(steps * share / round_steps - 1e-9) * round_steps for share in shares]
+def rung_steps(asha: AshaConfig, steps: int) -> list[int]:
+    """The env steps after which a config is judged."""
+    return [math.ceil(steps / asha.reduction**left) for left in range(asha.rungs, 0, -1)]
 
 
 def goes_on(score: float, rivals: Sequence[float], reduction: int) -> bool:

@@ -1,0 +1,56 @@
+"""sweep."""
+
+from collections.abc import Callable
+from typing import Any
+
+import typer
+
+from bridgezone.errors import InputError
+from bridgezone.platform.commands.options import (
+    Address,
+    ExperimentName,
+    Overrides,
+    RunOut,
+    SeedCount,
+    SeedList,
+)
+from bridgezone.platform.terminal import console
+
+
+def sweep(
+    experiment: ExperimentName,
+    overrides: Overrides = None,
+    seeds: SeedCount = None,
+    seed: SeedList = None,
+    out: RunOut = None,
+    address: Address = None,
+) -> None:
+    """Compare arms, a grid or a search over seeds, and confirm the winner."""
+    from bridgezone.platform.sweeps import running
+
+    if seeds is not None and seed:
+        raise InputError("Give --seeds or --seed, not both.")
+    show(
+        lambda: running.sweep(
+            experiment, seeds=seed or seeds, overrides=overrides or (), out=out, address=address
+        )
+    )
+
+
+def show(start: Callable[[], Any]) -> None:
+    """Starts or resumes a sweep, and prints its ranking however it ends."""
+    from bridgezone.platform.sweeps.results import print_ranking
+    from bridgezone.platform.sweeps.running import SweepFailed, SweepInterrupted
+
+    stop: SweepFailed | SweepInterrupted | None = None
+    try:
+        folder = start()
+    except (SweepFailed, SweepInterrupted) as error:
+        folder, stop = error.sweep, error
+    print_ranking(folder)
+    console().print(f"\nSweep folder: {folder.location}")
+    if folder.winners:
+        console().print(f"Best config:  {next(iter(folder.winners.values()))}, in best.yaml there")
+    if stop:
+        console(stderr=True).print(str(stop))
+        raise typer.Exit(130 if isinstance(stop, SweepInterrupted) else 1)

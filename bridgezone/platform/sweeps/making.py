@@ -1,0 +1,73 @@
+"""Makes a sweep's run folders. Runs that can share an autoencoder do."""
+
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from bridgezone.platform.config import Experiment
+from bridgezone.platform.entries import Builder
+from bridgezone.platform.loading import load_experiment
+from bridgezone.platform.plan import make_plan
+from bridgezone.platform.runs import NewRun, prepare_run
+from bridgezone.platform.sweeps import search
+from bridgezone.platform.sweeps.design import Design
+from bridgezone.platform.sweeps.points import Candidate, blaming, candidate_at, numbered
+from bridgezone.storage.sweep_folder import Config, Sweep
+
+if TYPE_CHECKING:
+    from bridgezone.models.frozen import FrozenAutoencoder
+
+
+def prepare_first_runs(design: Design, *, quiet: bool) -> list[tuple[Config, NewRun]]:
+    """Every config of the grids, and the first of each search. Nothing is written."""
+    autoencoders: dict[str, FrozenAutoencoder | None] = {}
+    prepared = []
+    for config, experiment in [*design.fixed(), *_first_of_searches(design)]:
+        with blaming(design.declared, config):
+            if (key := _autoencoder_key(experiment)) in autoencoders:
+                new = NewRun(make_plan(experiment), autoencoders[key])
+            else:
+                new = prepare_run(experiment, quiet=quiet)
+        autoencoders[key] = new.autoencoder
+        prepared.append((config, new))
+    return prepared
+
+
+def make_later_run(sweep: Sweep, config: Config, seeds: list[int]) -> None:
+    """From a run that the sweep has, so that later edits to the user's files do not reach it."""
+    source = sweep.run(config.confirms or sweep.tried(config.arm)[0].name)
+    experiment = original = load_experiment(source.config)
+    if not config.confirms:
+        experiment = load_experiment(source.config, config.values)
+    if experiment.sharing.shares_graph and _autoencoder_key(experiment) == _autoencoder_key(original):
+        from bridgezone.models.frozen import FrozenAutoencoder
+
+        new = NewRun(make_plan(experiment), FrozenAutoencoder.load(source.autoencoder))
+    else:
+        new = prepare_run(experiment, quiet=True)
+    new.write(sweep.run(config.name), seeds)
+
+
+def learning_experiments(sweep: Sweep) -> list[Experiment]:
+    """One for each arm that learns. Only a grid can mix the pilot with learners in one arm."""
+    found = []
+    for arm in sweep.settings["arms"]:
+        runs = (sweep.run(config.name) for config in sweep.tried(arm))
+        experiments = (load_experiment(run.config) for run in runs if run.exists())
+        found += islice((each for each in experiments if each.algorithm.name != "scripted"), 1)
+    return found
+
+
+def _first_of_searches(design: Design) -> list[Candidate]:
+    first = []
+    for arm in design.declared.arms:
+        if design.settings.arms[arm.name].search:
+            values = search.propose(design.settings, arm.name, [], {})
+            point = {key: Builder().from_python(values[key], "the search") for key in values}
+            first.append(candidate_at(design.declared, arm, point, numbered(arm.name, 0)))
+    return first
+
+
+def _autoencoder_key(experiment: Experiment) -> str:
+    """Envs that differ but give the same observations still meet in the autoencoders' cache."""
+    shared = experiment.sharing.shares_graph
+    return experiment.model_dump_json(include={"env", "gae"}) if shared else ""
