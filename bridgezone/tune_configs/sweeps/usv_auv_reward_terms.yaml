@@ -1,3 +1,4 @@
+# These are the AUVs' terms. The learned USV is paid for information in every arm, as its only reward.
 extends: usv_auv
 description: The second paper's Eq. 12, whole, without its distance term, and without information.
 sweep:
