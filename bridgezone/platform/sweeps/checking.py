@@ -13,7 +13,7 @@ from bridgezone.platform.layers import Overrides, Source
 from bridgezone.platform.plan import make_plan
 from bridgezone.platform.sweeps.design import Design, load_sweep
 from bridgezone.platform.sweeps.points import blaming, flat_settings
-from bridgezone.platform.training import require_cpus
+from bridgezone.platform.training import _require_cpus as require_cpus
 from bridgezone.platform.yaml_text import format_yaml
 from bridgezone.storage.sweep_folder import shown
 
@@ -78,7 +78,9 @@ def describe_sweep(source: Source, overrides: Overrides = ()) -> str:
             and any(flat.get(key, value) != value for flat in flats.values())
         ]
     configs, seeds = sum(map(settings.budget, settings.arms)), len(settings.seed_list)
-    total = f"{_counted(configs, 'config')} × {_counted(seeds, 'seed')} = {configs * seeds:,} trials"
+    total = (
+        f"{_counted(configs, 'config')} × {_counted(seeds, 'seed')} = {configs * seeds:,} trials"
+    )
     if fresh := len(settings.fresh_seeds):
         who = "each arm's winner" if settings.is_tuned and len(flats) > 1 else "the winner"
         total += f", then {who} on {_counted(fresh, 'fresh seed')}"

@@ -135,13 +135,9 @@ class SweepConfig(Space):
         return self.trials if space.search else math.prod(map(len, space.grid.values()))
 
     def unused(self) -> dict[str, str]:
-        spaces = [self, *self.arms.values()]
-        if any(space.search for space in spaces):
+        if any(space.search for space in (self, *self.arms.values())):
             return {}
-        keys = ["trials", "random_trials", "parallel", "search_seed"]
-        if not any(space.grid for space in spaces):
-            keys.append("asha")
-        return dict.fromkeys(keys, "search")
+        return dict.fromkeys(["trials", "random_trials", "parallel", "search_seed"], "search")
 
 
 def settings_in(sweep: Sweep) -> SweepConfig:

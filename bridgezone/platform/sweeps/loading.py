@@ -1,15 +1,15 @@
 """A sweep's file, taken apart into its settings and each arm's layers."""
 
 import copy
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
-from pathlib import Path
 
 from bridgezone.errors import InputError, suggestion
 from bridgezone.platform.config import Experiment
 from bridgezone.platform.entries import Entry, Key, dotted, expand_dots, merge, nest
-from bridgezone.platform.layers import Overrides, Source, preset_files, read_layers
+from bridgezone.platform.layers import SUFFIXES, Overrides, Source, preset_files, read_layers
 from bridgezone.platform.loading import experiment_of
 from bridgezone.platform.sweeps.config import ONLY_ARM, Range, SweepConfig, is_arm_name
 from bridgezone.platform.validation import check_names, validate
@@ -164,16 +164,12 @@ def _extended(own: Entry) -> list[Entry]:
         return []
     if not isinstance(parent.value, str):
         raise parent.error("extends takes one preset's name or one path.")
-    known = preset_files()
-    beside = parent.value if parent.value in known else parent.folder / _home(parent.value)
+    name = os.path.expanduser(parent.value)  # noqa: PTH111, since pathlib raises on ~nobody
+    source = parent.folder / name if name.lower().endswith(SUFFIXES) else name
     try:
-        layers = read_layers(beside, (), known)[:-1]
+        layers = read_layers(source, (), preset_files())[:-1]
     except InputError as error:
         raise parent.error(f"extends: {error}") from None
     if any(layer.find(("sweep",)) for layer in layers):
         raise parent.error(f"an arm extends an experiment, and {parent.value} is a sweep.")
     return layers
-
-
-def _home(path: str) -> Path:
-    return Path(path).expanduser() if path.startswith("~/") else Path(path)

@@ -38,7 +38,9 @@ def make_later_run(sweep: Sweep, config: Config, seeds: list[int]) -> None:
     experiment = original = load_experiment(source.config)
     if not config.confirms:
         experiment = load_experiment(source.config, config.values)
-    if experiment.sharing.shares_graph and _autoencoder_key(experiment) == _autoencoder_key(original):
+    if experiment.sharing.shares_graph and _autoencoder_key(experiment) == _autoencoder_key(
+        original
+    ):
         from bridgezone.models.frozen import FrozenAutoencoder
 
         new = NewRun(make_plan(experiment), FrozenAutoencoder.load(source.autoencoder))

@@ -57,7 +57,9 @@ def propose(
         study.add_trial(create_trial(params=params, distributions=distributions, **outcome))
     drawn = study.ask(distributions).params
     return {
-        key: dimension.rounded(drawn[key]) if isinstance(dimension, Range) else dimension[drawn[key]]
+        key: dimension.rounded(drawn[key])
+        if isinstance(dimension, Range)
+        else dimension[drawn[key]]
         for key, dimension in space.items()
     }
 

@@ -14,6 +14,7 @@ sweep:
     radius_0.5: {zone.radius: 0.5}
     radius_1: {zone.radius: 1}
     radius_2: {zone.radius: 2}
+    # gae.code labels the autoencoder's input. The policy's own labels are Gray codes, or none.
     binary_code: {gae.code: binary}
     no_code: {gae.code: none, model.graph.codes: false}
     gpt2: {gae.vectorizer.name: language}

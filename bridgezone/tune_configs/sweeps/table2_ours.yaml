@@ -1,9 +1,14 @@
-# Ten thousand steps are only 400 episodes. So each is replayed often, and exploration stays high.
+# Ten thousand steps are only 400 episodes. So each is replayed often, exploration stays high, and the
+# graph branch is small.
 extends: speaker_listener
 description: The first paper's Table 2 under our settings, in the same 10,000 steps.
 steps: 10_000
+model:
+  message: 8
+  graph:
+    widths: [8]
 algorithm:
-  gamma: 0.8
+  gamma: 0.75
   batch_size: 64
   warmup: 500
   update_every: 2

@@ -60,7 +60,10 @@ def test_a_grid_has_every_combination_and_arms_take_turns(declare):
     found = experiments(load_sweep(path))
     assert list(found) == [f"{arm}-00{number}" for number in range(4) for arm in "ab"]
     assert {(e.zone.share, e.algorithm.lr, len(e.model.hidden)) for e in found.values()} == {
-        (share, lr, layers) for share in ("graph", "raw") for lr in (1e-3, 1e-2) for layers in (1, 2)
+        (share, lr, layers)
+        for share in ("graph", "raw")
+        for lr in (1e-3, 1e-2)
+        for layers in (1, 2)
     }
 
 
@@ -142,7 +145,7 @@ TEN = list(range(1, 11))
         ("search:\n  zone.share: [none, graph]", 3, "make an arm of each"),
         (
             "search:\n  algorithm.buffer: [100000, 500]\n  rollout.envs: [51, 10]",
-            5,
+            4,
             "algorithm.buffer=500 rollout.envs=51",
         ),
     ],

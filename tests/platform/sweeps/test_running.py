@@ -54,7 +54,10 @@ def test_4_configs_by_3_seeds_are_ranked_and_a_crashed_seed_is_not_averaged_away
         assert entry["spread"] == pytest.approx(statistics.stdev(returns))
     assert ranked[0]["mean"] >= ranked[1]["mean"] > ranked[2]["mean"]
     assert ranked[2]["name"] == "idle"
-    assert (confirmed["name"], list(confirmed["seeds"])) == (f"{ranked[0]['name']}-confirm", ["1000"])
+    assert (confirmed["name"], list(confirmed["seeds"])) == (
+        f"{ranked[0]['name']}-confirm",
+        ["1000"],
+    )
     assert list(sweep.named_runs()) == list(arms)
     assert trained == [1], "even with no cache, the arms share one autoencoder"
 
