@@ -15,7 +15,7 @@ NONE = ZoneConfig(share="none")
 def true_value(name, agent, world):
     """What the world holds under this name, or None if the name is not about a place or speed."""
     things = {each.name: each for each in world.entities} | {"": agent}
-    if getattr(agent, "goal_a", None) is not None:
+    if name in ("goal dx", "goal dy"):
         things["goal"] = agent.goal_a
     found = re.fullmatch(r"(.*?) ?(d|velocity |)([xy])", name)
     if not found or found[1] not in things:
