@@ -24,6 +24,7 @@ from bridgezone.envs.wrappers import OURS, named_arguments
 from bridgezone.errors import InputError
 from bridgezone.reports.arms import Baseline, Task, measures_of
 from bridgezone.storage.files import cache_folder, read_json, write_json
+from bridgezone.user_code import allowing
 
 Act = Callable[[View], ByRole]
 
@@ -33,20 +34,17 @@ _SAME_STARTS = "bridgezone.envs.mpe.same_starts:SameStarts"
 
 def add_baselines(task: Task) -> None:
     """Gives the task its baselines, or a note that says why it has none."""
-    wrappers = task.settings.get("env.wrappers", [])
-    names = [task.settings["env.id"], *(named_arguments(entry)[0] for entry in wrappers)]
+    id, kwargs, wrappers = task.env["id"], task.env["kwargs"], task.env["wrappers"]
+    names = [id, *(str(named_arguments(entry)[0]) for entry in wrappers)]
     if code := next((name for name in names if ":" in name), None):
         task.notes.append(f"No baselines: they would need {code}, and a report runs no user code.")
         return
-    prefix = "env.kwargs."
+    # Our wrappers change only what agents see, which neither kind of baseline depends on.
+    foreign = [entry for entry in wrappers if named_arguments(entry)[0] not in OURS]
     try:
-        env = EnvConfig(
-            id=task.settings["env.id"],
-            kwargs={k.removeprefix(prefix): v for k, v in task.settings.items() if prefix in k},
-            # Ours change only what agents see, which neither kind of baseline depends on.
-            wrappers=[entry for entry in wrappers if named_arguments(entry)[0] not in OURS],
-        )
-        task.baselines = [_baseline(task, env, *player) for player in _players(env).items()]
+        with allowing(False):
+            env = EnvConfig(id=id, kwargs=kwargs, wrappers=foreign)
+            task.baselines = [_baseline(task, env, *player) for player in _players(env).items()]
     except ValueError as error:
         task.notes.append(f"No baselines: {error}")
 
@@ -55,7 +53,7 @@ def _players(env: EnvConfig) -> dict[str, Callable[[EnvConfig], Act]]:
     players = {"Random": _random}
     if _has_twin(env):
         players["Scripted (full information)"] = _mpe_pilot
-    elif env.id.startswith(ids.USV_AUV.removesuffix("_v0")) and not env.wrappers:
+    elif env.id == ids.USV_AUV and not env.wrappers:
         players[f"Scripted ({_cruising_speed(UsvAuvConfig(**env.kwargs)):g} m/s)"] = _auv_pilot
     return players
 

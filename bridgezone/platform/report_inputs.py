@@ -1,42 +1,23 @@
-"""Run folders, read as plain data for a report. Nothing that a config names is imported."""
+"""Finds the run folders of a report, and reads their seeds."""
 
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
-from hashlib import sha256
 from math import isfinite
 from pathlib import Path
-from typing import Any
 
-from bridgezone.envs.wrappers import REWARD_WRAPPERS, named_arguments
 from bridgezone.errors import InputError
-from bridgezone.platform.yaml_text import parse_yaml
-from bridgezone.reports.arms import BYTES_TAG, TRAINING_RETURN, Seed, Series, Settings, measures_of
+from bridgezone.platform.report_settings import settings_of
+from bridgezone.reports.arms import BYTES_TAG, TRAINING_RETURN, Seed, Series, measures_of
 from bridgezone.reports.grouping import Found
 from bridgezone.storage.files import reading
 from bridgezone.storage.report_folder import ReportFolder
 from bridgezone.storage.run_folder import Run
 from bridgezone.storage.sweep_folder import Sweep
-from bridgezone.user_code.references import file_reference, references_in
 
 Place = str | Path | Run
 Runs = Place | Iterable[Place | tuple[str, Place]] | Mapping[str, Place | Iterable[Place]]
 
-BOOKKEEPING = (
-    "description",
-    "evaluate_every",
-    "checkpoint_every",
-    "evaluation.max_steps",
-    "env.files",
-    "env.kwargs.render_mode",
-    "loggers",
-    "resources.cpus",
-    "resources.gpus",
-    "resources.retries",
-)
-"""Settings that change no result. Runs that differ only in these are one arm."""
-ENV_CODE = "env.code"
 _DEEPEST = 3
 
 
@@ -80,10 +61,6 @@ def _runs_in(place: str, depth: int) -> Iterator[tuple[str, str | None]]:
 
 
 def _read(run: Run, folder: str, name: str | None, label: str | None) -> Found:
-    with reading(run.config):
-        config = _parse(run)
-        settings = dict(_flat(config)) | _code_digests(run, config)
-        task = _task(settings)
     with reading(run.path / "run.json"):
         versions = {key: str(value) for key, value in run.description()["versions"].items()}
     if Path(folder).name in ("", ".."):
@@ -98,61 +75,13 @@ def _read(run: Run, folder: str, name: str | None, label: str | None) -> Found:
     # A winner's fresh seeds must not be pooled with those that chose it.
     if name is None and _confirms(run):
         name = label or run.path.name
-    return Found(folder, name, label, task, settings, seeds)
+    return Found(folder, name, label, *settings_of(run), seeds)
 
 
 def _confirms(run: Run) -> bool:
     sweep = run.path.resolve().parent
     configs = Sweep.open(sweep).configs if Sweep.at(sweep).exists() else []
     return any(config.confirms for config in configs if config.name == run.path.resolve().name)
-
-
-def _parse(run: Run) -> dict[str, Any]:
-    try:
-        return _plain_yaml(run.config.read_bytes())
-    except InputError as error:
-        raise InputError(f"{run.config}, {error}") from None
-
-
-@lru_cache(maxsize=64)
-def _plain_yaml(content: bytes) -> dict[str, Any]:
-    """Cached, since a job array's configs are all the same and the parser is slow."""
-    return parse_yaml(content, "line {}".format).plain()
-
-
-def _flat(section: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, value in section.items():
-        key = f"{prefix}{name}"
-        if key in BOOKKEEPING or (value == [] and key in ("env.wrappers", "callbacks")):
-            continue
-        # Only the env knows what is inside its arguments.
-        if isinstance(value, dict) and prefix != "env.kwargs.":
-            yield from _flat(value, f"{key}.")
-        else:
-            yield key, value
-
-
-def _task(settings: Settings) -> Settings:
-    """Evaluation leaves out the wrappers that only change rewards."""
-    task = {"env.id": str(settings["env.id"])}
-    task |= {key: value for key, value in settings.items() if key.startswith("env.")}
-    wrappers = task.pop("env.wrappers", [])
-    if kept := [entry for entry in wrappers if named_arguments(entry)[0] not in REWARD_WRAPPERS]:
-        task["env.wrappers"] = kept
-    return task | {"evaluation.episodes": int(settings["evaluation.episodes"])}
-
-
-def _code_digests(run: Run, config: dict[str, Any]) -> Settings:
-    """Two versions of a user's file have one name. The run's copies tell them apart."""
-    digests = {}
-    for key, text in references_in(config):
-        reference = file_reference(text, run.path)
-        if reference and reference.folder.is_relative_to(run.path) and reference.folder != run.path:
-            setting = ENV_CODE if key.startswith("env.") else "code"
-            digest = digests.setdefault(setting, sha256())
-            for file in sorted(filter(Path.is_file, reference.folder.rglob("*"))):
-                digest.update(file.read_bytes())
-    return {setting: digest.hexdigest()[:8] for setting, digest in digests.items()}
 
 
 def _series(path: Path) -> dict[str, Series]:

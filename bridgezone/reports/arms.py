@@ -16,6 +16,7 @@ SPEED = "steps/s"
 BYTES_TAG = "zone/bytes"
 PROGRESS_RETURN = "evaluation/return"
 TRAINING_RETURN = "train/return"
+_ROLE = "return of "
 
 Settings = dict[str, Any]
 """By dotted key."""
@@ -96,8 +97,12 @@ class Task:
     """Arms that were evaluated on the same episodes of the same env."""
 
     name: str
+    env: dict[str, Any]
+    """Its `id`, `kwargs` and `wrappers`, as evaluation makes it."""
     settings: Settings
     arms: list[Arm]
+    palette: list[str] = field(default_factory=list)
+    """The names of arms in the order of their colours, which all tasks share if they can."""
     baselines: list[Baseline] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -126,9 +131,6 @@ class Task:
         if all(_roles_agree(seed.measures) for arm in self.arms for seed in arm.finished):
             repeated |= {name for name in names if name.startswith(_ROLE)}
         return costs_last([name for name in names if name not in repeated])
-
-
-_ROLE = "return of "
 
 
 def measures_of(evaluation: dict[str, Any]) -> dict[str, float]:

@@ -5,19 +5,18 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from bridgezone.reports.arms import PROGRESS_RETURN, TRAINING_RETURN, Task
 from bridgezone.reports.curves import Curve
 from bridgezone.reports.plotting import (
     BASELINE_LINES,
-    COLOURS,
-    MARKERS,
     RETURN_AXIS,
     Picture,
+    add_legend,
     canvas,
     label,
+    look,
     picture,
 )
 
@@ -34,8 +33,8 @@ def learning(task: Task, curves: dict[tuple[str, str], Curve]) -> Picture | None
     legend: list[tuple[str, dict[str, Any]]] = []
     figure = canvas(2.7)
     panels = dict(zip(tags, figure.subplots(1, len(tags), squeeze=False)[0], strict=True))
-    for index, arm in enumerate(task.drawn):
-        style: dict[str, Any] = {"color": COLOURS[index], "marker": MARKERS[index]}
+    for arm in task.drawn:
+        style = look(task, arm)
         own = [tag for tag in tags if (arm.name, tag) in shown]
         for tag in own:
             _draw(panels[tag], shown[arm.name, tag], style)
@@ -48,19 +47,16 @@ def learning(task: Task, curves: dict[tuple[str, str], Curve]) -> Picture | None
     if any(curve.strays for curve in shown.values()):
         legend.append(("a seed outside the mean", {"color": "0.4", "lw": 0.6, "marker": "x"}))
     for tag, axes in panels.items():
-        axes.set(title=PANELS[tag], xlabel="Env steps", xlim=(0, None))
+        axes.set(title=PANELS[tag], xlabel="Env steps", ylabel=RETURN_AXIS, xlim=(0, None))
         axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10], integer=True))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.grid()
-    panels[tags[0]].set_ylabel(RETURN_AXIS)
 
     longest = max(len(line) for name, _ in legend for line in name.splitlines())
-    columns = min(len(legend), max(2, 100 // (longest + 7)), 5)
+    columns = min(len(legend), max(2, 120 // (longest + 7)))
     lines = max(name.count("\n") for name, _ in legend) + 1.4
     figure.set_figheight(2.6 + 0.125 * lines * -(-len(legend) // columns))
-    handles = [Line2D([], [], **style) for _, style in legend]
-    names = [f" {name}" for name, _ in legend]  # A leading _ would hide it.
-    figure.legend(handles, names, loc="outside lower center", ncols=columns, handletextpad=0.3)
+    add_legend(figure, legend, loc="outside lower center", ncols=columns)
     return picture(
         figure,
         "Learning curves: the mean over the n finished seeds, with its 95% bootstrap interval. "

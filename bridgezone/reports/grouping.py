@@ -4,15 +4,15 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from os.path import commonprefix
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from bridgezone.errors import InputError
-from bridgezone.reports.arms import Arm, Seed, Settings, Task
+from bridgezone.reports.arms import MOST_DRAWN, Arm, Seed, Settings, Task
 
 _TIME_STAMP = re.compile(r"-\d{8}-\d{6}(-\d+)?$")
-_ARRAY_INDEX = re.compile(r"(^|[\W_]+)((seed|job|task|run|s)[\W_]*)?\d*$")
+_SECTION = re.compile(r"^(env\.kwargs|env|evaluation)\.")
+_ARRAY_INDEX = re.compile(r"(^|[\W_]+)((seed|job|task|run|s)[\W_]*)?\d*$|\d+$")
 
 
 class Found(NamedTuple):
@@ -23,6 +23,7 @@ class Found(NamedTuple):
     """What the user called its arm. Runs with different names never merge."""
     label: str | None
     """What its sweep calls it."""
+    env: dict[str, Any]
     task: Settings
     """The settings that decide its evaluation episodes."""
     settings: Settings
@@ -36,14 +37,13 @@ def group(runs: Sequence[Found]) -> list[Task]:
     for run in runs:
         by_task[_key(run.task)][run.name, _key(run.settings)].append(run)
     tasks = [_task(list(arms.values())) for arms in by_task.values()]
+    arm_names = list(dict.fromkeys(arm.name for task in tasks for arm in task.arms))
+    taken = Counter[str]()
     for task in tasks:
-        env = task.settings["env.id"]
-        labels = _label(task.settings, [t.settings for t in tasks if t.settings["env.id"] == env])
-        wrappers = task.settings.get("env.wrappers")
-        if wrappers and not any(label.startswith("env.wrappers=") for label in labels):
-            labels.append(f"env.wrappers={as_text(wrappers)}")
-        details = ", ".join(re.sub(r"^(env\.kwargs|env|evaluation)\.", "", x) for x in labels)
-        task.name = f"{env} ({details})" if details else env
+        name = _task_name(task, tasks)
+        taken[key := name.lower()] += 1
+        task.name = name if taken[key] == 1 else f"{name} #{taken[key]}"
+        task.palette = arm_names if len(arm_names) <= MOST_DRAWN else [a.name for a in task.drawn]
     return tasks
 
 
@@ -72,7 +72,17 @@ def _task(arms: list[list[Found]]) -> Task:
             f"The runs named {clash} cannot be one arm. They differ in "
             f"{', '.join(differing_keys(settings))}."
         )
-    return Task("", arms[0][0].task, list(map(_arm, _names(arms), arms)))
+    return Task("", arms[0][0].env, arms[0][0].task, list(map(_arm, _names(arms), arms)))
+
+
+def _task_name(task: Task, tasks: Sequence[Task]) -> str:
+    """The env's id, its wrappers, and whatever else tells it from the other tasks of that env."""
+    id = task.env["id"]
+    labels = _label(task.settings, [other.settings for other in tasks if other.env["id"] == id])
+    if task.env["wrappers"]:
+        labels.append(f"env.wrappers={as_text(task.env['wrappers'])}")
+    details = ", ".join(dict.fromkeys(_SECTION.sub("", label) for label in labels))
+    return f"{id} ({details})" if details else id
 
 
 def _arm(name: str, runs: list[Found]) -> Arm:
@@ -122,4 +132,4 @@ def _shared_name(folders: Iterable[str]) -> str:
     parents = {path.parent.name for path in paths}
     if stems == {""} and len(parents) == 1:
         return parents.pop()
-    return min(stems, key=len) if commonprefix(list(stems)) in stems else names[0]
+    return stems.pop() if len(stems) == 1 else names[0]

@@ -22,11 +22,8 @@ def marl_eval(tasks: Sequence[Task]) -> dict[str, Any]:
         names = [name for name in every[0].measures if all(_has(seed, name) for seed in every)]
         # marl-eval lowers the names that it is asked for, but not those in the file.
         family, _, name = task.name.lower().partition("/")
-        environment = data.setdefault(family, {})
-        name = name or family
-        name += f" #{len(environment) + 1}" if name in environment else ""
         # It looks for one algorithm's run names in all the others, so they are not the seeds.
-        environment[name] = {
+        data.setdefault(family, {})[name or family] = {
             arm: {f"run_{index}": _run(seed, names) for index, seed in enumerate(seeds, 1)}
             for arm, seeds in arms.items()
         }

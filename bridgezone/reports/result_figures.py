@@ -4,19 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from bridgezone.reports.arms import BYTES, Arm, Task
+from bridgezone.reports.arms import BYTES, SPEED, Arm, Task
 from bridgezone.reports.plotting import (
     BASELINE_LINES,
-    COLOURS,
-    MARKERS,
     RETURN_AXIS,
     WIDTH,
     Picture,
+    add_legend,
     canvas,
     label,
+    look,
     picture,
 )
 from bridgezone.reports.statistics import Estimate, probability
@@ -26,31 +25,34 @@ _DOTS = "Faint dots are seeds. Marks are means, with 95% bootstrap intervals."
 
 
 def returns(task: Task) -> Picture | None:
-    """Two views, since a distant baseline would hide how the arms differ."""
+    """With a second view if the first baseline, the random team, is far from all the rest."""
     if not task.scored:
         return None
+    near = [value for arm in task.scored for value in arm.values["return"]]
+    scores = [baseline.final["return"] for baseline in task.baselines]
+    enlarge = 0 < 3 * np.ptp(near + scores[1:]) < np.ptp(near + scores)
     figure = canvas(0.75 + _rows_height(task))
-    whole, *close = figure.subplots(1, 2 if task.baselines else 1, squeeze=False)[0]
-    _intervals(whole, task, "return", baselines=True)
+    whole, *close = figure.subplots(1, 1 + enlarge, squeeze=False)[0]
+    _intervals(whole, task, "return")
     _name_rows(whole, task)
-    for axes in close:
-        _intervals(axes, task, "return", baselines=False)
-        axes.set(yticks=[], title="The arms, enlarged", xlabel=RETURN_AXIS)
     whole.set(title="Final return", xlabel=RETURN_AXIS)
+    for axes in close:
+        _intervals(axes, task, "return", first_baseline=1)
+        axes.set(yticks=[], title="Enlarged", xlabel=RETURN_AXIS)
     return picture(figure, f"Final returns. {_DOTS}")
 
 
 def metrics(task: Task) -> Picture | None:
     names = [name for name in task.measures if any(name in arm.means for arm in task.scored)]
     names = names[:MOST_PANELS]
-    if len(names) < 2 or len(task.scored) + len(task.baselines) < 2:
+    if set(names) <= {BYTES, SPEED} or len(task.scored) + len(task.baselines) < 2:
         return None
     columns = min(3, len(names))
     rows = -(-len(names) // columns)
     figure = canvas(rows * (0.55 + _rows_height(task)))
     for index, name in enumerate(names):
         axes = figure.add_subplot(rows, columns, index + 1, title=label(name, 24))
-        _intervals(axes, task, name, baselines=True)
+        _intervals(axes, task, name)
         axes.set_yticks([])
         if index % columns == 0:
             _name_rows(axes, task)
@@ -63,14 +65,13 @@ def traffic(task: Task) -> Picture | None:
         return None
     figure = canvas(max(2.5, 0.3 * len(arms)))
     axes = figure.add_subplot(xlabel="Bytes sent in one env step", ylabel=RETURN_AXIS)
-    handles: list[Line2D] = []
     for arm in arms:
-        index, x, y = task.drawn.index(arm), arm.means[BYTES], arm.means["return"]
-        colour = COLOURS[index]
-        axes.plot(_span(x), [y.value] * 2, [x.value] * 2, _span(y), color=colour)
-        handles += axes.plot(x.value, y.value, MARKERS[index], color=colour, markersize=5)
+        style, x, y = look(task, arm), arm.means[BYTES], arm.means["return"]
+        axes.plot(_span(x), [y.value] * 2, [x.value] * 2, _span(y), color=style["color"])
+        axes.plot(x.value, y.value, **style, markersize=5)
     axes.grid()
-    figure.legend(handles, [f" {label(arm.name)}" for arm in arms], loc="outside right center")
+    legend = [(label(arm.name), look(task, arm) | {"linestyle": ""}) for arm in arms]
+    add_legend(figure, legend, loc="outside right center")
     return picture(figure, "Return against communication: means, with 95% bootstrap intervals.")
 
 
@@ -103,26 +104,23 @@ def improvement(task: Task) -> Picture | None:
     )
 
 
-def _intervals(axes: Axes, task: Task, measure: str, baselines: bool) -> None:
+def _intervals(axes: Axes, task: Task, measure: str, first_baseline: int = 0) -> None:
     """A row for each arm, and below them one for each baseline."""
     for row, arm in enumerate(task.scored):
         if estimate := arm.means.get(measure):
-            index, values = task.drawn.index(arm), arm.values[measure]
-            colour, faint = COLOURS[index], max(0.15, 0.5 - len(values) / 150)
-            if len(values) > 1:
-                heights = row + 0.2 + np.linspace(0, 0.14, len(values))
+            style, values = look(task, arm), arm.values[measure]
+            colour, faint = style["color"], max(0.15, 0.5 - len(values) / 150)
+            if len(set(values)) > 1:
+                heights = row + 0.24 + np.linspace(0, 0.14, len(values))
                 axes.plot(values, heights, "o", color=colour, alpha=faint, ms=2.5, mew=0)
             axes.plot(_span(estimate), [row, row], color=colour, solid_capstyle="butt")
-            axes.plot(estimate.value, row, MARKERS[index], color=colour)
-    limits = axes.get_xlim()
+            axes.plot(estimate.value, row, **style)
     for index, baseline in enumerate(task.baselines):
-        if (value := baseline.final.get(measure)) is not None:
+        if index >= first_baseline and (value := baseline.final.get(measure)) is not None:
             style = BASELINE_LINES[index]
             axes.axvline(value, **style, alpha=0.6, zorder=1)
             axes.plot(value, len(task.scored) + index, "o", color=style["color"], mfc="white")
     axes.set_ylim(len(task.scored) + len(task.baselines) - 0.4, -0.6)
-    if not baselines:
-        axes.set_xlim(limits)
     axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     axes.grid(axis="x")
 
@@ -134,7 +132,7 @@ def _name_rows(axes: Axes, task: Task) -> None:
 
 def _rows_height(task: Task) -> float:
     wraps = any("\n" in label(arm.name) for arm in task.scored)
-    return (len(task.scored) + len(task.baselines)) * (0.29 if wraps else 0.2)
+    return (len(task.scored) + len(task.baselines)) * (0.29 if wraps else 0.22)
 
 
 def _span(estimate: Estimate) -> list[float]:

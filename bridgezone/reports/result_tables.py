@@ -35,10 +35,10 @@ def comparisons(tasks: Sequence[Task]) -> Table:
     return Table(
         "Which arm is better",
         f"The chance that a seed of the first arm has a higher return than a seed of the second. "
-        f"{INTERVALS} p is of a two-sided Mann-Whitney test, not corrected for the number of pairs.",
+        f"{INTERVALS} p is from a two-sided Mann-Whitney test, with no correction for many pairs.",
         ["First", "Second", PROBABILITY, "p"],
         {task.name: [_compare(*pair) for pair in combinations(task.scored, 2)] for task in tasks},
-        decimals={PROBABILITY: 2, "p": 4},
+        formats={PROBABILITY: ".2f", "p": "#.2g"},
     )
 
 

@@ -4,7 +4,6 @@ import csv
 import io
 import math
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from statistics import median
 from typing import Literal, NamedTuple
@@ -46,7 +45,7 @@ class Table:
     header: list[str]
     rows: dict[str, list[list[Cell]]]
     """By task."""
-    decimals: dict[str, int] = field(default_factory=dict)
+    formats: dict[str, str] = field(default_factory=dict)
     """By heading. Other columns get about four significant digits."""
 
     def columns(self) -> list[list[Cell]]:
@@ -56,24 +55,17 @@ class Table:
     def numeric(self) -> list[bool]:
         return [not any(isinstance(cell, str) for cell in column) for column in self.columns()]
 
+    def estimated(self) -> list[bool]:
+        return [any(isinstance(cell, Estimate) for cell in column) for column in self.columns()]
+
     def shown(self) -> dict[str, list[list[Shown]]]:
         shown = {}
         for task, rows in self.rows.items():
             if rows:
                 columns = zip(self.header, zip(*rows, strict=True), strict=True)
-                styles = [number_style(cells, self.decimals.get(name)) for name, cells in columns]
-                shown[task] = [list(map(_show, row, styles)) for row in rows]
+                formats = [self.formats.get(name) or _format(cells) for name, cells in columns]
+                shown[task] = [list(map(_show, row, formats)) for row in rows]
         return shown
-
-
-def number_style(cells: tuple[Cell, ...], decimals: int | None = None) -> Callable[[float], str]:
-    """Writes a column's numbers with the same decimals."""
-    values = [cell.value if isinstance(cell, Estimate) else cell for cell in cells]
-    sizes = [abs(value) for value in values if isinstance(value, float) and value]
-    scale = math.floor(math.log10(median(sizes))) if sizes else 3
-    if decimals is None and not -5 < scale < 9:
-        return "{:.3e}".format
-    return f"{{:z,.{max(0, 3 - scale) if decimals is None else decimals}f}}".format
 
 
 def printable(text: str) -> str:
@@ -82,7 +74,7 @@ def printable(text: str) -> str:
 
 def as_csv(table: Table) -> str:
     """Unrounded. An estimate takes three columns."""
-    wide = [any(isinstance(cell, Estimate) for cell in column) for column in table.columns()]
+    wide = table.estimated()
     header = ["Task"]
     for name, is_wide in zip(table.header, wide, strict=True):
         header += [name, f"{name} low", f"{name} high"] if is_wide else [name]
@@ -101,18 +93,22 @@ def as_csv(table: Table) -> str:
 
 def as_latex(table: Table) -> str:
     """A `tabular` for the booktabs package, under its caption as a comment."""
-    alignment = "".join("r" if numeric else "l" for numeric in table.numeric())
+    wide = table.estimated()
+    alignment, header = "", []
+    for name, numeric, is_wide in zip(table.header, table.numeric(), wide, strict=True):
+        alignment += r"r@{\,}l" if is_wide else "r" if numeric else "l"
+        header.append(_span(2, "c", _latex_text(name)) if is_wide else _latex_text(name))
     lines = [f"% {printable(table.caption)}", rf"\begin{{tabular}}{{{alignment}}}", r"\toprule"]
-    lines.append(" & ".join(map(_latex_text, table.header)) + r" \\")
+    lines.append(" & ".join(header) + r" \\")
     for task, rows in table.shown().items():
-        heading = rf"\multicolumn{{{len(alignment)}}}{{l}}{{\emph{{{_latex_text(task)}}}}} \\"
-        lines += [r"\midrule", heading]
-        lines += [" & ".join(map(_latex_cell, row)) + r" \\" for row in rows]
+        heading = _span(len(wide) + sum(wide), "l", rf"\emph{{{_latex_text(task)}}}")
+        lines += [r"\midrule", heading + r" \\"]
+        lines += [" & ".join(map(_latex_cell, row, wide)) + r" \\" for row in rows]
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])
 
 
 def for_terminal(table: Table, headings: list[str]) -> dict[str, rich.table.Table]:
-    """Some of the columns, for each task."""
+    """Some of the columns for each task, and then the last one's interval."""
     columns, numeric = list(map(table.header.index, headings)), table.numeric()
     tables = {}
     for task, rows in table.shown().items():
@@ -120,19 +116,27 @@ def for_terminal(table: Table, headings: list[str]) -> dict[str, rich.table.Tabl
         for index in columns:
             side: Literal["left", "right"] = "right" if numeric[index] else "left"
             grid.add_column(table.header[index], justify=side, overflow="fold")
+        grid.add_column("")
         for row in rows:
-            grid.add_row(*(f"{row[i].text} {row[i].interval}".strip() for i in columns))
+            grid.add_row(*(row[index].text for index in columns), row[columns[-1]].interval)
     return tables
 
 
-def _show(cell: Cell, style: Callable[[float], str]) -> Shown:
+def _format(cells: tuple[Cell, ...]) -> str:
+    """The same decimals for a whole column."""
+    values = [cell.value if isinstance(cell, Estimate) else cell for cell in cells]
+    sizes = [abs(value) for value in values if isinstance(value, float) and value]
+    scale = math.floor(math.log10(median(sizes))) if sizes else 3
+    return f"z,.{max(0, 3 - scale)}f" if -5 < scale < 9 else ".3e"
+
+
+def _show(cell: Cell, form: str) -> Shown:
     if cell is None or isinstance(cell, str):
         return Shown(printable(cell or ""))
     if isinstance(cell, int):
         return Shown(f"{cell:,}", numeric=True)
     value, low, high = cell if isinstance(cell, Estimate) else Estimate(cell)
-    interval = "" if low is None or high is None else f"[{style(low)}, {style(high)}]"
-    return Shown(style(value), interval, numeric=True)
+    return Shown(f"{value:{form}}", "" if low == high else f"[{low:{form}}, {high:{form}}]", True)
 
 
 def _csv_cell(cell: Cell) -> Cell:
@@ -148,9 +152,17 @@ def _latex_text(text: str) -> str:
     return printable(text).translate(_LATEX).replace("--", "-{}-")
 
 
-def _latex_cell(cell: Shown) -> str:
-    if not cell.numeric:
-        return _latex_text(cell.text)
-    text = f"${cell.text}$" + (rf" {{\footnotesize ${cell.interval}$}}" if cell.interval else "")
-    text = re.sub(r"e([-+]\d+)", lambda power: rf"\times 10^{{{int(power[1])}}}", text)
-    return re.sub(r",(?=\d)", "{,}", text)
+def _latex_cell(cell: Shown, wide: bool) -> str:
+    """An interval has a column of its own, so that the values line up."""
+    text = _latex_math(cell.text) if cell.numeric else _latex_text(cell.text)
+    interval = rf"{{\footnotesize {_latex_math(cell.interval)}}}" if cell.interval else ""
+    return f"{text} & {interval}" if wide else text
+
+
+def _latex_math(text: str) -> str:
+    text = re.sub(r",(?=\d)", "{,}", text)
+    return "$" + re.sub(r"e([-+]\d+)", lambda e: rf"\times 10^{{{int(e[1])}}}", text) + "$"
+
+
+def _span(columns: int, side: str, text: str) -> str:
+    return rf"\multicolumn{{{columns}}}{{{side}}}{{{text}}}"

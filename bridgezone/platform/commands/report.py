@@ -22,14 +22,18 @@ def report(
     from bridgezone.reports.result_tables import RETURN
     from bridgezone.reports.tables import for_terminal, printable
 
-    named: list[str | tuple[str, str]] = []
-    for text in runs:
-        match = None if os.path.lexists(text) else re.fullmatch(r"([^=]+)=(.+)", text)
-        named.append((match[1], match[2]) if match and "://" not in match[1] else text)
-    made = reporting.report(named, out=out, baselines=baselines)
+    with console(stderr=True).status("Making the report. For a slow env, try --no-baselines."):
+        made = reporting.report(map(_named, runs), out=out, baselines=baselines)
     terminal = console()
-    for task, table in for_terminal(
-        made.tables["results"], ["Arm", "Seeds", "Mean", "IQM"]
-    ).items():
+    for task, table in for_terminal(made.tables["results"], ["Arm", "Seeds", "Mean"]).items():
         terminal.print(printable(task), table, *made.notes[task], "", sep="\n")
     terminal.print(f"{RETURN} Brackets are 95% intervals.\nWrote {made.page}")
+
+
+def _named(text: str) -> str | tuple[str, str]:
+    """A name and a folder may both hold a =, so what exists decides where the name ends."""
+    for start in [0, *(sign.end() for sign in re.finditer("=", text))]:
+        place = text[start:]
+        if re.match(r"\w+://", place) or os.path.exists(os.path.expanduser(place)):  # noqa: PTH110, PTH111
+            return (text[: start - 1], place) if start > 1 else place
+    return text
