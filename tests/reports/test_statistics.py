@@ -42,8 +42,8 @@ def test_a_large_sample_has_the_normal_interval():
 )
 def test_an_interval_is_that_of_every_possible_resample(estimate, middle):
     values = [0.3, 1.1, 2.0, 4.7, 5.2]
-    every = np.sort(list(product(values, repeat=5)))[:, middle].mean(1)
-    _, low, high = estimate(values)
+    every = np.sort(list(product(values, repeat=5)))[:, middle].mean(1).round(9)
+    _, low, high = np.round(estimate(values), 9)
     assert np.quantile(every, 0.02) <= low <= np.quantile(every, 0.03)
     assert np.quantile(every, 0.97) <= high <= np.quantile(every, 0.98)
 
