@@ -47,8 +47,10 @@ class AutoencoderConfig(Settings):
     """Width of the encoder's hidden layers."""
     max_nodes: int = Field(default=32, ge=1, le=64)
     """Most nodes of one agent. A wider observation has several channels in each node."""
-    part_nodes: int = Field(default=8, ge=1, le=64)
-    """Nodes of each text or image, if `max_nodes` leaves room for so many."""
+    text_nodes: int = Field(default=16, ge=1, le=64)
+    """Nodes of each text, if `max_nodes` leaves room for so many."""
+    image_nodes: int = Field(default=8, ge=1, le=64)
+    """The same for each image."""
     observations: int = Field(default=10_000, ge=16, le=10_000_000)
     """Observations collected, under random actions, to pretrain on."""
     epochs: PositiveInt = 30

@@ -34,11 +34,12 @@ class Summariser:
             parts = {key: part for key, part in stored.items() if key != NUMBERS}
             if not parts:
                 continue
-            count = _nodes_of_a_part(config, role, len(parts), stored[NUMBERS].shape[1])
-            summariser.projections[role] = {
-                key: _principal_axes(summariser._embeddings(_some_of(part)), count)
-                for key, part in parts.items()
-            }
+            room = _room_for_a_part(config, role, len(parts), stored[NUMBERS].shape[1])
+            projections = summariser.projections[role] = {}
+            for key, part in parts.items():
+                wanted = config.image_nodes if _is_image(part) else config.text_nodes
+                embeddings = summariser._embeddings(_some_of(part))
+                projections[key] = _principal_axes(embeddings, min(wanted, room))
         return summariser
 
     def counts(self, role: str) -> dict[str, int]:
@@ -71,10 +72,14 @@ class Summariser:
         return np.concatenate([stored[NUMBERS], self(role, stored)], -1)
 
     def _embeddings(self, part: np.ndarray) -> np.ndarray:
-        return self._embed_images(part) if part.dtype == np.uint8 else part.astype(np.float32)
+        return self._embed_images(part) if _is_image(part) else part.astype(np.float32)
 
 
-def _nodes_of_a_part(config: AutoencoderConfig, role: str, parts: int, numbers: int) -> int:
+def _is_image(part: np.ndarray) -> bool:
+    return part.dtype == np.uint8
+
+
+def _room_for_a_part(config: AutoencoderConfig, role: str, parts: int, numbers: int) -> int:
     """Numbers keep half of `max_nodes` if they need it."""
     for_numbers = min(numbers, -(-config.max_nodes // 2))
     if for_numbers + parts > config.max_nodes:
@@ -82,7 +87,7 @@ def _nodes_of_a_part(config: AutoencoderConfig, role: str, parts: int, numbers: 
             f"The {parts} texts and images that {role} observes need a node each, and "
             f"gae.max_nodes leaves them {config.max_nodes - for_numbers}. Raise it."
         )
-    return min(config.part_nodes, (config.max_nodes - for_numbers) // parts)
+    return (config.max_nodes - for_numbers) // parts
 
 
 def _some_of(part: np.ndarray) -> np.ndarray:

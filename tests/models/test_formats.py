@@ -25,7 +25,7 @@ from bridgezone.models.summaries import Summariser
 from tests.models.scouting import ORDERS, Scouting, scout_sees
 from tests.teams import untrained_team
 
-SMALL = AutoencoderConfig(observations=800, epochs=20, batch_size=64, part_nodes=3)
+SMALL = AutoencoderConfig(observations=800, epochs=20, batch_size=64, text_nodes=3, image_nodes=3)
 ROLES = Scouting(1).roles
 cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
