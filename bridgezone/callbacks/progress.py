@@ -53,4 +53,4 @@ class ShowProgress(Callback):
 
 
 def _name(trial: Any) -> str:
-    return f"seed {trial.config['seed']}"
+    return f"{trial.config['label']} seed {trial.config['seed']}".lstrip()

@@ -32,8 +32,6 @@ class RecordSeeds(Callback):
             self._update(trial, **entry, status="done", evaluation=result["final_evaluation"])
         elif "progress" in result:
             self._update(trial, **entry, status="paused", progress=result["progress"])
-        elif result["done"]:
-            self._update(trial, **entry, status="stopped")
         elif time.monotonic() > self.updated + SECONDS_BETWEEN_UPDATES:
             self._update(trial, **entry)
 

@@ -2,9 +2,11 @@
 
 from gymnasium import spaces
 
+from bridgezone.errors import InputError
 from bridgezone.platform.config import Experiment
 from bridgezone.platform.loading import dump_experiment
 from bridgezone.platform.plan import action_kind, make_plan
+from bridgezone.platform.resources import needs_of, require_fit_here
 
 BACKENDS = {"batched": "a batched env", "pettingzoo": "copies of the PettingZoo env"}
 
@@ -21,9 +23,16 @@ def describe_plan(experiment: Experiment) -> str:
     if experiment.algorithm.name != "scripted":
         rollout = experiment.rollout
         rounds = rollout.rounds_for(experiment.steps)
+        needs = needs_of(experiment, plan.roles)
         findings += [
             f"Rounds: {rounds:,}, of {rollout.steps:,} env steps each",
-            f"CPUs for each seed: {1 + rollout.runners} (1 to learn + {rollout.runners} runners)",
+            f"Each seed: {needs.describe_cpus()}",
         ]
+        if needs.replay_bytes:
+            findings.append(f"Replay buffer: at least {needs.replay_bytes / 1e6:,.0f} MB")
+        try:
+            require_fit_here(experiment, plan.roles)
+        except InputError as error:
+            findings.append(f"It needs a cluster: {error}")
     comments = "\n".join(f"# {line}" for line in "\n".join(findings).splitlines())
     return f"{dump_experiment(plan.experiment)}\n{comments}"

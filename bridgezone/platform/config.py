@@ -1,8 +1,8 @@
 """The experiment: everything that determines a run, apart from its seeds."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from bridgezone.algorithms.config import (
     AlgorithmSettings,
@@ -14,13 +14,13 @@ from bridgezone.algorithms.config import (
 from bridgezone.envs.config import EnvConfig, ZoneConfig
 from bridgezone.models.autoencoder_config import AutoencoderConfig
 from bridgezone.models.config import ModelConfig
-from bridgezone.settings import Settings, name_or_code
+from bridgezone.settings import Settings
 
 
 class ResourcesConfig(Settings):
     """What each seed reserves, besides one CPU for each of `rollout.runners`."""
 
-    cpus: PositiveFloat = 1
+    cpus: float = Field(default=1, ge=0.01)
     """For the seed's own process."""
     gpus: float | None = Field(default=None, ge=0, le=1)
     """The share of a GPU for each learner. `null` spreads the seeds over all the GPUs found."""
@@ -28,6 +28,12 @@ class ResourcesConfig(Settings):
     """Extra processes that share each update, one CPU each. With 0, the seed's own learns."""
     retries: NonNegativeInt = 3
     """How often a seed goes on from its checkpoint after one of its processes or nodes died."""
+
+    @model_validator(mode="after")
+    def _learners_have_whole_gpus(self) -> Self:
+        if self.learners > 1 and self.gpus not in (None, 0, 1):
+            raise ValueError("one seed's learners cannot share a GPU, so gpus must be 0 or 1")
+        return self
 
 
 class Experiment(Settings):
@@ -41,6 +47,9 @@ class Experiment(Settings):
     """Env steps between evaluations. `null` is a fifth of `steps`."""
     checkpoint_every: PositiveInt | None = None
     """Env steps between checkpoints. `null` is a fifth of `steps`."""
+    warm_start: str | None = None
+    """A run whose final policies the seeds begin from: `RUN` pairs equal seeds, and `RUN/seed_0`
+    gives that one to all."""
     env: EnvConfig
     zone: ZoneConfig = ZoneConfig()
     gae: AutoencoderConfig = AutoencoderConfig()
@@ -49,15 +58,25 @@ class Experiment(Settings):
     rollout: RolloutConfig = RolloutConfig()
     evaluation: EvaluationConfig = EvaluationConfig()
     resources: ResourcesConfig = ResourcesConfig()
-    callbacks: tuple[Annotated[str, name_or_code()], ...] = ()
+    callbacks: tuple[str, ...] = ()
     """Your RLlib or Tune callbacks, each as `file.py:Class` or `package.module:Class`."""
-    loggers: dict[Literal["wandb", "mlflow", "comet"], dict[str, Any]] = {}
+    loggers: dict[Literal["wandb", "mlflow"], dict[str, Any]] = {}
     """Tune's loggers by name, each with its arguments, such as `wandb: {project: auv}`."""
 
     @property
     def sharing(self) -> ZoneConfig:
         """The zone in force. The scripted pilot reads none."""
         return ZoneConfig(share="none") if self.algorithm.name == "scripted" else self.zone
+
+    @field_validator("loggers")
+    @classmethod
+    def _hold_no_secret(cls, loggers: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+        if any({"api_key", "tracking_token"} & set(arguments) for arguments in loggers.values()):
+            raise ValueError(
+                "a key would be saved in the run folder. Set WANDB_API_KEY or "
+                "MLFLOW_TRACKING_TOKEN in the environment instead"
+            )
+        return loggers
 
     @model_validator(mode="after")
     def _round_fits(self) -> Self:
@@ -87,7 +106,7 @@ class Experiment(Settings):
     def unused(self) -> dict[str, str]:
         if self.algorithm.name == "scripted":
             training = ["steps", "evaluate_every", "checkpoint_every", "rollout"]
-            training += ["resources", "callbacks", "loggers"]
+            training += ["warm_start", "resources", "callbacks", "loggers"]
             keys = [*training, "evaluation.progress_episodes", "zone", "gae", "model"]
             return dict.fromkeys(keys, "algorithm.name")
         keys = [] if self.zone.shares_graph else ["gae", "model.graph"]

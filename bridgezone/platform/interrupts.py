@@ -4,10 +4,13 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
+from bridgezone.errors import InputError
 from bridgezone.platform.ray_start import import_path
 
 
@@ -43,30 +46,37 @@ def deferred_interrupt() -> Iterator[threading.Event]:
 
 
 def run_in_child(module: str, arguments: list[str]) -> None:
-    """Run a module that uses `interrupted_with_parent`, and wait for it even after Ctrl-C."""
-    child = subprocess.Popen(
-        [sys.executable, "-m", module, *arguments],
-        env=os.environ | import_path(),
-        stdin=subprocess.PIPE,
-        # Or the terminal's Ctrl-C would reach it twice, which Tune takes as "stop at once".
-        start_new_session=True,
-    )
-    try:
-        child.wait()
-    finally:
-        child.communicate()
+    """Run a module that uses `as_child`, and wait for it even after Ctrl-C."""
+    with tempfile.NamedTemporaryFile("r", encoding="utf-8") as refusal:
+        child = subprocess.Popen(
+            [sys.executable, "-m", module, refusal.name, *arguments],
+            env=os.environ | import_path(),
+            stdin=subprocess.PIPE,
+            # Or the terminal's Ctrl-C would reach it twice, which means "stop at once".
+            start_new_session=True,
+        )
+        try:
+            child.wait()
+        finally:
+            child.communicate()
+        if message := refusal.read():
+            raise InputError(message)
     if child.returncode:
         raise subprocess.CalledProcessError(child.returncode, child.args)
 
 
 @contextmanager
-def interrupted_with_parent() -> Iterator[None]:
-    """The parent holds our input open. It closes when the parent asks us to stop, or dies."""
+def as_child() -> Iterator[list[str]]:
+    """Gives the arguments. The parent holds our input open until it asks us to stop, or dies."""
 
     def watch() -> None:
         os.read(sys.stdin.fileno(), 1)
         os.kill(os.getpid(), signal.SIGINT)
 
     threading.Thread(target=watch, daemon=True).start()
-    with suppress(KeyboardInterrupt):
-        yield
+    _, refusal, *arguments = sys.argv
+    try:
+        with suppress(KeyboardInterrupt):
+            yield arguments
+    except InputError as error:
+        Path(refusal).write_text(str(error), encoding="utf-8")

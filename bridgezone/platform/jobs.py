@@ -33,6 +33,7 @@ def job_of(
         steps=experiment.steps,
         evaluate_every=experiment.evaluate_every or interval,
         checkpoint_every=experiment.checkpoint_every or interval,
+        gae=experiment.gae,
     )
 
 

@@ -1,7 +1,6 @@
 """Gets Ray going, and trains a run folder's pending seeds on it."""
 
 import logging
-import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,11 +8,7 @@ from pkgutil import resolve_name
 
 from bridgezone.lazy import lazy_exports
 from bridgezone.platform import ray_start
-from bridgezone.platform.interrupts import (
-    interrupted_with_parent,
-    run_in_child,
-    sigterm_as_interrupt,
-)
+from bridgezone.platform.interrupts import as_child, run_in_child, sigterm_as_interrupt
 from bridgezone.platform.loading import load_experiment
 from bridgezone.storage.run_folder import Run
 
@@ -43,7 +38,9 @@ def train_pending(location: str, quiet: str) -> None:
     run = Run.open(location)
     pending = [seed for seed, entry in run.seeds.items() if entry["status"] == "pending"]
     trials = [trial_config(run, seed) for seed in pending]
-    run_trials(trials, experiments=[load_experiment(run.config)], quiet=bool(quiet))
+    run_trials(
+        trials, folder=run.path, experiments=[load_experiment(run.config)], quiet=bool(quiet)
+    )
 
 
 def with_ray(function: str, *arguments: str) -> None:
@@ -75,5 +72,5 @@ def _without_log_noise() -> Iterator[None]:
 
 
 if __name__ == "__main__":
-    with interrupted_with_parent():
-        with_ray(*sys.argv[1:])
+    with as_child() as given:
+        with_ray(*given)

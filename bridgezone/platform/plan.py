@@ -1,4 +1,4 @@
-"""An experiment checked against its env and this machine, without torch or Ray."""
+"""An experiment checked against its env, without torch or Ray."""
 
 from contextlib import closing
 from dataclasses import dataclass
@@ -51,6 +51,7 @@ def _state_size(experiment: Experiment) -> int:
 
 def roles_of(experiment: Experiment) -> tuple[Role, ...]:
     """Also resets the env once, so that a broken one fails here."""
+    registry.check_metrics(experiment.env)
     with closing(registry.make_env(experiment.env, experiment.sharing, 1)) as env:
         env.reset([0])
         return env.roles

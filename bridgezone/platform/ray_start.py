@@ -9,17 +9,29 @@ import logging
 import os
 import secrets
 import shutil
+import socket
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+
+from bridgezone.errors import InputError
 
 LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 
 # Large temporary tensors otherwise go back to the system at once, and cost page faults each time.
 _KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
+_S3_SETTINGS = (
+    "AWS_ENDPOINT_URL",
+    "AWS_ENDPOINT_URL_S3",
+    "AWS_REGION",
+    "AWS_DEFAULT_REGION",
+    "AWS_EC2_METADATA_DISABLED",
+)
+_running_locally = threading.Event()
 
 
 def has_cluster() -> bool:
@@ -29,16 +41,30 @@ def has_cluster() -> bool:
     return named or (ray is not None and ray.is_initialized())
 
 
-def using(address: str | None) -> AbstractContextManager[None]:
-    """Name a cluster, as RAY_ADDRESS does."""
-    return environment({} if address is None else {"RAY_ADDRESS": address})
+def started_here() -> bool:
+    """Whether the Ray that is running is one of ours, on this machine alone."""
+    return _running_locally.is_set()
+
+
+@contextmanager
+def using(address: str | None) -> Iterator[None]:
+    """Name a cluster, as RAY_ADDRESS does. With none, users' code may import Ray meanwhile."""
+    ray = sys.modules.get("ray")
+    connected = ray is not None and ray.is_initialized()
+    if connected and address is not None:
+        raise InputError("This program is already connected to a Ray, so leave out the address.")
+    with environment({} if address is None else {"RAY_ADDRESS": address}):
+        if has_cluster() and not connected:
+            _require_listening(os.environ["RAY_ADDRESS"])
+        with environment({} if has_cluster() else LOOPBACK_ONLY):
+            yield
 
 
 def usable_cpus() -> int:
-    """Within a container's quota and a scheduler's allotment."""
+    """Within a container's quota and a scheduler's allotment, even if nothing enforces that."""
     from joblib import cpu_count
 
-    return cpu_count()
+    return min(cpu_count(), int(os.environ.get("SLURM_CPUS_ON_NODE", cpu_count())))
 
 
 def can_start_here() -> bool:
@@ -68,10 +94,12 @@ def ray_session(cpus: int | None = None) -> Iterator[None]:
         try:
             if local:
                 _start_local(cpus)
+                _running_locally.set()
             else:
-                ray.init(logging_level=logging.ERROR, log_to_driver=False)
+                _connect()
             yield
         finally:
+            _running_locally.clear()
             ray.shutdown()
 
 
@@ -92,6 +120,40 @@ def environment(variables: Mapping[str, str]) -> Iterator[None]:
 def import_path() -> dict[str, str]:
     """Lets another process import what this one can, such as the user's env."""
     return {"PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)}
+
+
+def _require_listening(address: str) -> None:
+    """Ray would go on trying for minutes."""
+    if address == "auto":
+        return
+    host, _, port = address.rpartition(":")
+    if "://" in address or not host or not port.isdecimal() or int(port) > 65_535:
+        raise InputError(
+            f"A cluster's address is HOST:PORT of its head node, or auto, not {address}. From a "
+            "machine outside the cluster, use ray job submit."
+        )
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), timeout=5).close()
+    except OSError as error:
+        raise InputError(f"No Ray cluster answers at {address}: {error}") from None
+
+
+def _connect() -> None:
+    """Workers get this very package. A submitted job's workers have the driver's already."""
+    import ray
+
+    shipped = {
+        "py_modules": [str(Path(__file__).parents[1])],
+        "env_vars": _KEEP_FREED_MEMORY | {k: v for k, v in os.environ.items() if k in _S3_SETTINGS},
+    }
+    try:
+        ray.init(
+            logging_level=logging.ERROR,
+            log_to_driver=False,
+            runtime_env=None if "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ else shipped,
+        )
+    except (ConnectionError, ray.exceptions.AuthenticationError) as error:
+        raise InputError(f"Cannot join the Ray at {os.environ['RAY_ADDRESS']}: {error}") from None
 
 
 def _start_local(cpus: int | None) -> None:

@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 from bridgezone.errors import InputError
 from bridgezone.platform.config import Experiment
-from bridgezone.platform.loading import dump_experiment
 from bridgezone.platform.plan import Plan, make_plan
+from bridgezone.platform.resources import require_fit_here
+from bridgezone.platform.run_code import save_experiment
 from bridgezone.platform.run_description import describe
+from bridgezone.platform.user_callbacks import check_callbacks
+from bridgezone.platform.warm_start import WarmStart, require_starting_policies
 from bridgezone.storage import remote
-from bridgezone.storage.files import write_bytes
 from bridgezone.storage.run_folder import Run, creating
 
 if TYPE_CHECKING:
@@ -25,10 +27,18 @@ class NewRun:
     autoencoder: "FrozenAutoencoder | None"
 
     def write(self, run: Run, seeds: list[int]) -> Run:
+        source = self.plan.experiment.warm_start
         with creating(run.path):
-            if self.autoencoder is not None:
+            save_experiment(run, self.plan.experiment)
+            if source is not None:
+                WarmStart.named(source).copy_into(run)
+                require_starting_policies(run, source, seeds)
+            elif self.autoencoder is not None:
+                from bridgezone.callbacks.tensorboard import write_pretraining
+
                 self.autoencoder.save(run.autoencoder)
-            write_bytes(run.config, dump_experiment(self.plan.experiment).encode())
+                write_pretraining(run.pretraining, self.autoencoder.report["epochs"])
+            (run.path / "summary.json").unlink(missing_ok=True)
             run.record({seed: {"status": "pending", "env_steps": 0} for seed in seeds})
             run.describe(describe(self.plan))
         return run
@@ -36,6 +46,11 @@ class NewRun:
 
 def prepare_run(experiment: Experiment, *, quiet: bool) -> NewRun:
     plan = make_plan(experiment)
+    require_fit_here(experiment, plan.roles)
+    check_callbacks(experiment)
+    if plan.experiment.warm_start is not None:
+        WarmStart.named(plan.experiment.warm_start).check(plan)
+        return NewRun(plan, None)
     if not plan.experiment.sharing.shares_graph:
         return NewRun(plan, None)
     from bridgezone.platform.pretraining import autoencoder_for
@@ -43,14 +58,12 @@ def prepare_run(experiment: Experiment, *, quiet: bool) -> NewRun:
     return NewRun(plan, autoencoder_for(plan.experiment, quiet=quiet))
 
 
-def create_run(run: Run, experiment: Experiment, seeds: list[int], *, quiet: bool) -> Run:
-    return prepare_run(experiment, quiet=quiet).write(run, seeds)
-
-
 def reopen(run: Run, experiment: Experiment, added_seeds: Iterable[int] = ()) -> list[int]:
     """Marks the seeds that have not done all that `experiment` asks as pending. Returns them."""
     entries: dict[int, dict[str, Any]] = {seed: {} for seed in added_seeds} | run.seeds
     unfinished = [s for s, entry in entries.items() if _has_work(run, s, entry, experiment)]
+    if experiment.warm_start is not None:
+        require_starting_policies(run, experiment.warm_start, unfinished)
     for seed in unfinished:
         remote.remove(run.seed(seed).error)
     run.record({seed: _at_checkpoint(run, seed, "pending") for seed in unfinished})

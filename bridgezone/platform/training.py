@@ -3,22 +3,36 @@
 import shlex
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from bridgezone.errors import InputError
+from bridgezone.platform import ray_start
 from bridgezone.platform.config import Experiment
+from bridgezone.platform.flat import differences, flat_settings
 from bridgezone.platform.launch import launch
 from bridgezone.platform.layers import Overrides, Source
-from bridgezone.platform.loading import dump_experiment, load_experiment
+from bridgezone.platform.loading import load_experiment
 from bridgezone.platform.overriding import run_experiment
 from bridgezone.platform.plan import make_plan
-from bridgezone.platform.ray_start import has_cluster, usable_cpus
-from bridgezone.platform.resources import needs_of
+from bridgezone.platform.resources import require_fit_here
+from bridgezone.platform.run_code import save_experiment
 from bridgezone.platform.runs import mark_interrupted, prepare_run, record_pilot, reopen
 from bridgezone.platform.seed_lists import Seeds, listed_seeds
-from bridgezone.storage.files import write_bytes
-from bridgezone.storage.run_folder import Run, require_empty
+from bridgezone.platform.user_callbacks import check_callbacks
+from bridgezone.storage import remote
+from bridgezone.storage.run_folder import Run, new_folder, require_empty
+from bridgezone.storage.sweep_folder import Sweep
 
-CHANGEABLE = ("steps", "evaluate_every", "checkpoint_every", "evaluation.max_steps")
+CHANGEABLE = (
+    "steps",
+    "evaluate_every",
+    "checkpoint_every",
+    "evaluation.max_steps",
+    "resources",
+    "loggers",
+)
+
+require_cpus = require_fit_here
 
 
 class SeedsFailed(RuntimeError):
@@ -26,13 +40,14 @@ class SeedsFailed(RuntimeError):
 
     def __init__(self, run: Run, errors: dict[int, str]) -> None:
         lines = [f"Seed {seed} failed: {error}" for seed, error in errors.items()]
-        super().__init__("\n".join([*lines, f"See {run.seed(next(iter(errors))).error}."]))
+        first = remote.location(run.seed(next(iter(errors))).error)
+        super().__init__("\n".join([*lines, f"See {first}."]))
         self.run = run
 
 
 class Interrupted(KeyboardInterrupt):
     def __init__(self, run: Run) -> None:
-        super().__init__(f"Interrupted. To go on: {_resume_command(run)}")
+        super().__init__(f"Interrupted. To go on: {resume_command(run.location)}")
         self.run = run
 
 
@@ -42,6 +57,8 @@ def train(
     seeds: Seeds = 1,
     overrides: Overrides = (),
     out: str | Path | None = None,
+    address: str | None = None,
+    resume: bool = False,
     quiet: bool = False,
 ) -> Run:
     """Trains each seed as a Tune trial, and returns the run folder.
@@ -50,48 +67,80 @@ def train(
         experiment: A preset's name, a YAML or JSON file, or a mapping.
         seeds: How many, counted from 0, or which ones.
         overrides: A mapping with dotted keys, or `key=value` texts.
-        out: A new or empty folder. The default is under `runs/`.
+        out: A new or empty folder, or an S3 URI. The default is under `runs/`.
+        address: A Ray cluster. The default is RAY_ADDRESS, or else this machine.
+        resume: If `out` holds a run of this experiment, continue it.
         quiet: Show no progress.
 
     Raises:
-        InputError: Before anything is written.
+        InputError: Leaving nothing behind.
         SeedsFailed: After the other seeds have finished.
     """
     loaded, chosen = load_experiment(experiment, overrides), listed_seeds(seeds)
+    if resume and out is None:
+        raise InputError("--resume needs --out, to know which run to continue.")
     run = Run.at(default_folder(experiment) if out is None else out)
-    _require_new(run)
-    _require_cpus(loaded)
-    new = prepare_run(loaded, quiet=quiet)
-    with run.locked():
+    with ray_start.using(address):
+        if resume and run.exists():
+            return _continue(run, chosen, _changes(Run.open(run.path), loaded), quiet)
         _require_new(run)
-        return _train_pending(new.write(run, chosen), new.plan.experiment, quiet)
+        new = prepare_run(loaded, quiet=quiet)
+        with new_folder(run.path, lambda: _require_new(run)):
+            return _train_pending(new.write(run, chosen), quiet)
 
 
 def resume(
-    path: str | Path, *, seeds: Seeds | None = None, overrides: Overrides = (), quiet: bool = False
-) -> Run:
+    path: str | Path,
+    *,
+    seeds: Seeds | None = None,
+    overrides: Overrides = (),
+    address: str | None = None,
+    quiet: bool = False,
+) -> Any:
     """Continues a run's unfinished seeds from their last checkpoints, and adds any new `seeds`.
 
-    `overrides` may raise `steps`, and change the other keys in `CHANGEABLE`.
+    `overrides` may raise `steps`, and change the other keys in `CHANGEABLE`. Returns the run, or
+    the sweep if `path` is one.
     """
-    run = Run.open(path)
-    experiment = run_experiment(run, overrides, CHANGEABLE)
+    with ray_start.using(address):
+        if Sweep.at(path).exists():
+            from bridgezone.platform.sweeps.running import resume_sweep
+
+            return resume_sweep(path, seeds=seeds, overrides=overrides, quiet=quiet)
+        added = [] if seeds is None else listed_seeds(seeds)
+        return _continue(Run.open(path), added, overrides, quiet)
+
+
+def _continue(run: Run, added: list[int], overrides: Overrides, quiet: bool) -> Run:
     with run.locked():
+        # Another command may have held the folder until now.
+        remote.fetch(run.path)
+        experiment = run_experiment(run, overrides, CHANGEABLE)
         if overrides and experiment.steps < load_experiment(run.config).steps:
             raise InputError("resume can raise steps, but not lower them.")
-        make_plan(experiment)
-        reopen(run, experiment, [] if seeds is None else listed_seeds(seeds))
-        write_bytes(run.config, dump_experiment(experiment).encode())
-        return _train_pending(run, experiment, quiet)
+        require_fit_here(experiment, make_plan(experiment).roles)
+        check_callbacks(experiment)
+        reopen(run, experiment, added)
+        save_experiment(run, experiment)
+        return _train_pending(run, quiet)
 
 
-def _require_cpus(experiment: Experiment) -> None:
-    if not has_cluster() and experiment.algorithm.name != "scripted":
-        needs_of(experiment).require_fit([{"CPU": usable_cpus(), "GPU": 1000}], "this machine")
+def _changes(run: Run, wanted: Experiment) -> dict[str, Any]:
+    """The overrides that turn the run's experiment into this one."""
+    wanted = make_plan(wanted).experiment
+    keys = [k for k in differences(load_experiment(run.config), wanted) if k != "description"]
+    for key in keys:
+        if not any(f"{key}.".startswith(f"{allowed}.") for allowed in CHANGEABLE):
+            raise InputError(
+                f"{run.location} holds a run with another {key}, so --resume cannot continue it. "
+                "Choose another --out."
+            )
+    return {key: value for key, value in flat_settings(wanted).items() if key in keys}
 
 
-def _train_pending(run: Run, experiment: Experiment, quiet: bool) -> Run:
+def _train_pending(run: Run, quiet: bool) -> Run:
     pending = [seed for seed, entry in run.seeds.items() if entry["status"] == "pending"]
+    experiment = load_experiment(run.config)
     try:
         if experiment.algorithm.name == "scripted":
             record_pilot(run, experiment, pending)
@@ -100,6 +149,7 @@ def _train_pending(run: Run, experiment: Experiment, quiet: bool) -> Run:
     except KeyboardInterrupt:
         raise Interrupted(run) from None
     finally:
+        remote.fetch(run.path)
         stopped = mark_interrupted(run)
     if stopped:
         raise Interrupted(run)
@@ -119,13 +169,14 @@ def default_folder(experiment: Source) -> Path:
 
 
 def _require_new(run: Run) -> None:
-    if run.exists():
-        raise InputError(
-            f"{run.path} already holds a run. Choose another --out, or continue it with: "
-            f"{_resume_command(run)}"
-        )
+    for kind, folder in (("run", run), ("sweep", Sweep.at(run.path))):
+        if folder.exists():
+            raise InputError(
+                f"{run.location} already holds a {kind}. Choose another --out, or continue it "
+                f"with: {resume_command(run.location)}"
+            )
     require_empty(run.path)
 
 
-def _resume_command(run: Run) -> str:
-    return f"bridgezone resume {shlex.quote(str(run.path))}"
+def resume_command(location: str) -> str:
+    return f"bridgezone resume {shlex.quote(location)}"

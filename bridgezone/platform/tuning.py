@@ -6,27 +6,40 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-import ray
 from ray import tune
-from ray.tune.schedulers import TrialScheduler
 from ray.tune.search import Searcher
 
 from bridgezone.callbacks.progress import ShowProgress
 from bridgezone.callbacks.recording import RecordSeeds
 from bridgezone.callbacks.stopping import CheckpointAndStop, Stopped
+from bridgezone.errors import InputError
+from bridgezone.platform import nodes as cluster
+from bridgezone.platform import ray_start
 from bridgezone.platform.config import Experiment
+from bridgezone.platform.flat import flat_settings
 from bridgezone.platform.interrupts import deferred_interrupt
-from bridgezone.platform.loading import load_experiment
+from bridgezone.platform.loading import experiment_dict, load_experiment
 from bridgezone.platform.resources import Node, needs_of
-from bridgezone.platform.terminal import progress_bars
+from bridgezone.platform.run_description import roles_in
+from bridgezone.platform.terminal import console, progress_bars
 from bridgezone.platform.trial import SeedTrial
 from bridgezone.platform.user_callbacks import tune_callbacks
 from bridgezone.storage.run_folder import Run
+from bridgezone.user_code.references import file_reference, references_in
+
+MOST_WAITING = 200
 
 
-def trial_config(run: Run, seed: int, stop_at: int | None = None) -> dict[str, Any]:
-    """At the first report after `stop_at` env steps, the seed is checkpointed and evaluated."""
-    return {"run": run.location, "seed": seed, "stop_at": stop_at}
+def trial_config(
+    run: Run, seed: int, *, stop_at: int | None = None, label: str = ""
+) -> dict[str, Any]:
+    """At its first report from `stop_at` env steps on, the seed is checkpointed and evaluated."""
+    config = {"run": run.location, "seed": seed, "stop_at": stop_at, "label": label}
+    experiment = _experiment_at(run.location)
+    if not experiment.loggers:
+        return config
+    # Loggers take a trial's config for its hyperparameters.
+    return {k: v for k, v in flat_settings(experiment).items() if "loggers." not in k} | config
 
 
 class _Listed(Searcher):
@@ -44,9 +57,9 @@ class _Listed(Searcher):
 def run_trials(
     trials: Sequence[dict[str, Any]] | Searcher,
     *,
+    folder: Path | None = None,
     experiments: Sequence[Experiment],
     count: int | None = None,
-    scheduler: TrialScheduler | None = None,
     callbacks: Sequence[tune.Callback] = (),
     quiet: bool,
 ) -> None:
@@ -54,20 +67,28 @@ def run_trials(
 
     Args:
         trials: Each a `trial_config`, or a searcher that suggests them.
-        experiments: One of each kind that the trials will have. Each must fit the cluster. The
-            first gives the retries, and the user's Tune callbacks and loggers.
+        folder: Where the runs are. Every node must see it.
+        experiments: One of each kind that the trials will have. The first gives the retries, and
+            the user's Tune callbacks and loggers.
         count: How many trials a searcher will suggest, which decides their shares of a GPU.
 
     Raises:
         KeyboardInterrupt: Once the running seeds have a checkpoint.
     """
+    listed = not isinstance(trials, Searcher)
     if not isinstance(trials, Searcher):
         trials, count = _Listed(trials), len(trials)
-    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    seeds = count or 2**31
-    kinds = [needs_of(experiment, nodes, seeds) for experiment in experiments]
-    for needs in kinds:
-        needs.require_fit(nodes, "the cluster")
+    nodes, grows, seeds = cluster.resources(), cluster.can_grow(), count or MOST_WAITING
+    kinds = [needs_of(experiment, (), nodes, seeds) for experiment in experiments]
+    for shortfall in filter(None, (needs.shortfall(nodes, _place()) for needs in kinds)):
+        if not grows:
+            raise InputError(shortfall)
+        console(stderr=True, quiet=quiet).print(f"{shortfall} Waiting for it to grow.")
+    if folder is not None and not ray_start.started_here():
+        cluster.require_access(folder, _modules_named(experiments))
+    # Waiting trials make a cluster grow, but a search learns most from trials that have ended.
+    slots = MOST_WAITING if listed or grows else 1
+    slots = max(slots, *(needs.at_once(nodes) for needs in kinds))
 
     # Tune's own files are pickles, and the run folders have all that is needed.
     with (
@@ -78,15 +99,15 @@ def run_trials(
         ours = [RecordSeeds(), ShowProgress(bars, _steps_of), CheckpointAndStop(stop_requested)]
         try:
             tune.run(
-                tune.with_resources(SeedTrial, partial(_reserve, nodes, seeds)),
+                tune.with_resources(SeedTrial, partial(_reserve, nodes, seeds, grows)),
                 search_alg=trials,
                 num_samples=-1,
-                scheduler=scheduler,
-                max_concurrent_trials=max(needs.at_once(nodes) for needs in kinds),
+                max_concurrent_trials=slots,
                 reuse_actors=True,
                 max_failures=experiments[0].resources.retries,
                 raise_on_failed_trial=False,
                 callbacks=[*ours, *callbacks, *tune_callbacks(experiments[0])],
+                trial_name_creator=_trial_name,
                 trial_dirname_creator=lambda trial: trial.trial_id,
                 storage_path=scratch,
                 verbose=0,
@@ -95,8 +116,27 @@ def run_trials(
             raise KeyboardInterrupt from None
 
 
-def _reserve(nodes: list[Node], seeds: int, config: dict[str, Any]) -> tune.PlacementGroupFactory:
-    return tune.PlacementGroupFactory(needs_of(_experiment_at(config["run"]), nodes, seeds).bundles)
+def _reserve(
+    nodes: list[Node], seeds: int, grows: bool, config: dict[str, Any]
+) -> tune.PlacementGroupFactory:
+    needs = needs_of(_experiment_at(config["run"]), roles_in(Run.at(config["run"])), nodes, seeds)
+    if not grows and (shortfall := needs.shortfall(nodes, _place())):
+        raise InputError(shortfall)
+    return tune.PlacementGroupFactory(needs.bundles)
+
+
+def _place() -> str:
+    return "this machine" if ray_start.started_here() else "the cluster"
+
+
+def _modules_named(experiments: Sequence[Experiment]) -> list[str]:
+    named = (text for each in experiments for _, text in references_in(experiment_dict(each)))
+    modules = (text.partition(":")[0] for text in named if not file_reference(text))
+    return sorted({module.partition(".")[0] for module in modules})
+
+
+def _trial_name(trial: Any) -> str:
+    return f"{Run.at(trial.config['run']).path.name}-seed_{trial.config['seed']}"
 
 
 def _steps_of(location: str) -> int:

@@ -1,5 +1,6 @@
 """The callbacks and loggers that an experiment names."""
 
+from importlib.util import find_spec
 from pkgutil import resolve_name
 from typing import Any
 
@@ -10,22 +11,46 @@ from bridgezone.platform.config import Experiment
 LOGGERS = {
     "wandb": "ray.air.integrations.wandb:WandbLoggerCallback",
     "mlflow": "ray.air.integrations.mlflow:MLflowLoggerCallback",
-    "comet": "ray.air.integrations.comet:CometLoggerCallback",
 }
+RLLIB_HOOKS = ("on_algorithm_init", "on_train_result")
 
 
-def callback_classes(experiment: Experiment, base: type) -> list[type]:
-    loaded = [user_code.load(path, "callbacks") for path in experiment.callbacks]
-    return [found for found in loaded if isinstance(found, type) and issubclass(found, base)]
+def check_callbacks(experiment: Experiment) -> None:
+    for name in experiment.loggers:
+        if find_spec(name) is None:
+            raise InputError(f"loggers.{name} needs its package: pip install {name}")
+    for path in experiment.callbacks:
+        found = user_code.load(path, "callbacks")
+        if _is_a(found, "ray.tune:Callback"):
+            continue
+        if not _is_a(found, "ray.rllib.callbacks.callbacks:RLlibCallback"):
+            raise InputError(f"callbacks: {path} is neither an RLlibCallback nor a tune.Callback.")
+        for hook in dir(found):
+            ours = hook.startswith("on_") and not getattr(found, hook).__module__.startswith("ray.")
+            if ours and hook not in RLLIB_HOOKS:
+                raise InputError(
+                    f"callbacks: the {hook} of {path} would never be called, since the runners "
+                    f"build no episode objects. Use {' or '.join(RLLIB_HOOKS)}."
+                )
+
+
+def rllib_callbacks(experiment: Experiment) -> list[Any]:
+    return [found() for found in _classes(experiment) if not _is_a(found, "ray.tune:Callback")]
 
 
 def tune_callbacks(experiment: Experiment) -> list[Any]:
-    from ray.tune import Callback
-
-    callbacks = [found() for found in callback_classes(experiment, Callback)]
+    callbacks = [found() for found in _classes(experiment) if _is_a(found, "ray.tune:Callback")]
     for name, arguments in experiment.loggers.items():
         try:
             callbacks.append(resolve_name(LOGGERS[name])(**arguments))
         except (TypeError, ValueError) as error:
             raise InputError(f"loggers.{name}: {error}") from None
     return callbacks
+
+
+def _classes(experiment: Experiment) -> list[Any]:
+    return [user_code.load(path, "callbacks") for path in experiment.callbacks]
+
+
+def _is_a(found: Any, base: str) -> bool:
+    return isinstance(found, type) and issubclass(found, resolve_name(base))

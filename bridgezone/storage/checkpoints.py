@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 from safetensors import SafetensorError, safe_open
 
+from bridgezone.storage import remote
 from bridgezone.storage.files import read_arrays, write_arrays
 
 KEPT = 2
+_NAME = "[0-9]" * 12 + ".safetensors"
 
 
 def write_tree(path: Path, tree: Mapping[str, Any]) -> None:
@@ -44,7 +46,7 @@ def _is_whole(path: Path) -> bool:
     try:
         with safe_open(path, "np"):
             return True
-    except SafetensorError:
+    except (SafetensorError, FileNotFoundError):
         return False
 
 
@@ -56,17 +58,27 @@ class Checkpoints:
 
     def steps(self) -> list[int]:
         """Of the whole ones. A file that a bad copy or disk has cut short does not count."""
-        files = self.folder.glob("[0-9]" * 12 + ".safetensors")
-        return sorted(int(path.stem) for path in files if _is_whole(path))
+        if remote.is_mirrored(self.folder):
+            # An upload appears whole or not at all.
+            files = [path for path in remote.stored(self.folder) if path.match(_NAME)]
+        else:
+            files = [path for path in self.folder.glob(_NAME) if _is_whole(path)]
+        return sorted(int(path.stem) for path in files)
 
     def path(self, steps: int) -> Path:
         return self.folder / f"{steps:012d}.safetensors"
 
     def save(self, steps: int, tree: Mapping[str, Any]) -> None:
+        # What a kill in the middle of a write left behind.
+        for partial in self.folder.glob(".*"):
+            partial.unlink(missing_ok=True)
         write_tree(self.path(steps), tree)
-        for old in self.steps()[:-KEPT]:
-            self.path(old).unlink()
+        for old in [each for each in self.steps() if each <= steps][:-KEPT]:
+            remote.remove(self.path(old))
 
     def latest(self) -> dict[str, Any] | None:
-        steps = self.steps()
-        return read_tree(self.path(steps[-1])) if steps else None
+        for path in map(self.path, reversed(self.steps())):
+            remote.download(path)
+            if _is_whole(path):
+                return read_tree(path)
+        return None

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError
-from safetensors.numpy import load_file, save
+from safetensors.numpy import load_file, save_file
 
 from bridgezone.errors import InputError
 from bridgezone.storage import remote
@@ -25,16 +25,22 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "bridgezone"
 
 
-def write_bytes(path: Path, content: bytes) -> None:
+@contextmanager
+def _replacing(path: Path) -> Iterator[Path]:
     """Readers see the old file or the whole new one, even if the disk fills or we are killed."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
     try:
-        partial.write_bytes(content)
+        yield partial
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
     remote.upload(path)
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with _replacing(path) as partial:
+        partial.write_bytes(content)
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
@@ -56,7 +62,15 @@ def read_json(path: Path) -> dict[str, Any]:
 
 def write_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
     contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
-    write_bytes(path, save(contiguous, metadata={"format": str(FORMAT)}))
+    with _replacing(path) as partial:
+        # The library streams a large replay without copying it, but keeps its file private.
+        partial.touch()
+        mode = partial.stat().st_mode
+        try:
+            save_file(contiguous, partial, metadata={"format": str(FORMAT)})
+        except SafetensorError as error:
+            raise OSError(f"Cannot write {path}: {error}") from None
+        partial.chmod(mode)
 
 
 def read_arrays(path: Path) -> dict[str, np.ndarray]:

@@ -33,7 +33,9 @@ def local(place: str | Path) -> Path:
     if not is_uri:
         return Path(place).expanduser().absolute()
     key, mark, query = rest.partition("?")
-    if scheme not in ("s3", "gs") or {"", ".", ".."} & set(key.rstrip("/").split("/")):
+    if "@" in key.partition("/")[0]:
+        raise InputError("Keys in a URI would be shown and logged. Set AWS_ACCESS_KEY_ID instead.")
+    if scheme != "s3" or {"", ".", ".."} & set(key.rstrip("/").split("/")):
         raise InputError(f"{place} is neither a folder nor a URI like s3://bucket/runs/a.")
     return _mirror_of(_Store(scheme, mark + query)) / key
 
@@ -51,7 +53,9 @@ def is_mirrored(path: Path) -> bool:
 
 
 def stored(folder: Path) -> list[Path]:
-    """The files that the store has under a mirrored folder."""
+    """The files under a folder. For a mirror, those that the store has."""
+    if not is_mirrored(folder):
+        return [path for path in folder.rglob("*") if path.is_file()]
     from pyarrow.fs import FileSelector
 
     with _opened(folder) as (system, key):

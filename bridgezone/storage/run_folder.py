@@ -1,8 +1,9 @@
 """Where everything in a run folder is. No file in it names the folder's own place."""
 
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -39,12 +40,18 @@ class SeedFolder:
         with self.metrics.open("a", encoding="utf-8") as file:
             file.write(json.dumps({"env_steps": env_steps, **scalars}) + "\n")
 
-    def drop_metrics_after(self, env_steps: int) -> None:
-        if self.metrics.exists():
-            # What follows the last line break is nothing, or a line that a crash cut short.
-            *lines, _ = self.metrics.read_bytes().split(b"\n")
-            kept = [line + b"\n" for line in lines if json.loads(line)["env_steps"] <= env_steps]
-            write_bytes(self.metrics, b"".join(kept))
+    def drop_metrics_after(self, env_steps: int) -> int:
+        """Returns the env steps of the last line that is left."""
+        remote.download(self.metrics)
+        if not self.metrics.exists():
+            return 0
+        # What follows the last line break is nothing, or a line that a crash cut short.
+        *lines, _ = self.metrics.read_bytes().split(b"\n")
+        with reading(self.metrics):
+            by_step = {json.loads(line)["env_steps"]: line + b"\n" for line in lines}
+        kept = [step for step in by_step if step <= env_steps]
+        write_bytes(self.metrics, b"".join(by_step[step] for step in kept))
+        return max(kept, default=0)
 
 
 @dataclass(frozen=True)
@@ -62,6 +69,8 @@ class Run:
         """From a URI, everything but the checkpoints is downloaded."""
         run = cls.at(path)
         if not run.exists():
+            if (run.path / "sweep.json").exists():
+                raise InputError(f"{run.location} is a sweep folder. Name one of the runs in it.")
             raise InputError(f"{run.location} is not a run folder: it has no run.json.")
         remote.fetch(run.path)
         run.description()
@@ -83,6 +92,16 @@ class Run:
     @property
     def autoencoder(self) -> Path:
         return self.path / "autoencoder"
+
+    @property
+    def pretraining(self) -> Path:
+        """The autoencoder's curves."""
+        return self.path / "pretraining"
+
+    def starting_policy(self, seed: int | None) -> Path:
+        """The copy of the policy that a warm start begins from. `None` gives that of all seeds."""
+        shared = self.path / "warm_start" / "all.safetensors"
+        return shared if seed is None or shared.exists() else shared.with_stem(str(seed))
 
     def seed(self, seed: int) -> SeedFolder:
         return SeedFolder(self.path / f"seed_{seed}")
@@ -131,6 +150,31 @@ def creating(folder: Path) -> Iterator[None]:
     write_bytes(folder / UNFINISHED, b"")
     yield
     remote.remove(folder / UNFINISHED)
+
+
+@contextmanager
+def new_folder(folder: Path, require_new: Callable[[], None]) -> Iterator[None]:
+    """Locks a folder while it is filled and used.
+
+    If that is refused before any seed has begun, as when a cluster turns out not to fit, the folder
+    is left as it was.
+    """
+    made = [each for each in (folder, *folder.parents) if not each.exists()]
+    with locked(folder):
+        require_new()
+        try:
+            yield
+        except InputError:
+            files = [file.relative_to(folder) for file in remote.stored(folder)]
+            if not any(inner.match("seed_*") for file in files for inner in file.parents[:-1]):
+                for file in files:
+                    remote.remove(folder / file)
+                for inner in list(folder.iterdir()):
+                    shutil.rmtree(inner, ignore_errors=True)
+                with suppress(OSError):
+                    for each in made:
+                        each.rmdir()
+            raise
 
 
 def require_empty(folder: Path) -> None:

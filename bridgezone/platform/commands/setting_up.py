@@ -14,7 +14,13 @@ def list_names() -> None:
 def check(experiment: ExperimentName, overrides: Overrides = None) -> None:
     """Show the resolved config, roles, spaces and resources. Starts no Ray."""
     from bridgezone.platform.loading import load_experiment
+    from bridgezone.platform.sweeps.loading import is_sweep
 
+    if is_sweep(experiment, overrides or ()):
+        from bridgezone.platform.sweeps.checking import describe_sweep
+
+        console().print(describe_sweep(experiment, overrides or ()))
+        return
     loaded = load_experiment(experiment, overrides or ())
     from bridgezone.platform.checking import describe_plan
 

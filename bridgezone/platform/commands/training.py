@@ -3,16 +3,18 @@
 import shlex
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from bridgezone.errors import InputError
 from bridgezone.platform.commands.options import (
+    Address,
     ExperimentName,
-    Out,
     Overrides,
+    RunOut,
     RunPath,
     SeedCount,
     SeedList,
@@ -28,7 +30,11 @@ def train(
     overrides: Overrides = None,
     seeds: SeedCount = None,
     seed: SeedList = None,
-    out: Out = None,
+    out: RunOut = None,
+    address: Address = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="If --out holds this experiment's run, continue it.")
+    ] = False,
 ) -> None:
     """Train seeds in parallel, and evaluate each."""
     from bridgezone.platform import training
@@ -36,14 +42,32 @@ def train(
     if seeds is not None and seed:
         raise InputError("Give --seeds or --seed, not both.")
     chosen = seed or (1 if seeds is None else seeds)
-    _report(lambda: training.train(experiment, seeds=chosen, overrides=overrides or (), out=out))
+    _report(
+        lambda: training.train(
+            experiment,
+            seeds=chosen,
+            overrides=overrides or (),
+            out=out,
+            address=address,
+            resume=resume,
+        )
+    )
 
 
-def resume(run: RunPath, overrides: Overrides = None, seeds: SeedCount = None) -> None:
-    """Continue a run from its checkpoints, or give it more steps or seeds."""
+def resume(
+    run: RunPath, overrides: Overrides = None, seeds: SeedCount = None, address: Address = None
+) -> None:
+    """Continue a run or a sweep from its checkpoints, or give it more steps or seeds."""
     from bridgezone.platform import training
+    from bridgezone.storage.sweep_folder import Sweep
 
-    _report(lambda: training.resume(run, seeds=seeds, overrides=overrides or ()))
+    start = partial(training.resume, run, seeds=seeds, overrides=overrides or (), address=address)
+    if Sweep.at(run).exists():
+        from bridgezone.platform.commands.sweep import show
+
+        show(start)
+    else:
+        _report(start)
 
 
 def _report(start: Callable[[], "Run"]) -> None:
@@ -57,9 +81,9 @@ def _report(start: Callable[[], "Run"]) -> None:
         console(stderr=True).print(str(stop))
         raise typer.Exit(130 if isinstance(stop, Interrupted) else 1) from None
     print_results(run.summary["seeds"])
-    console().print(f"\nRun folder: {run.path}")
+    console().print(f"\nRun folder: {run.location}")
     if any(run.path.glob("*/events.out.tfevents.*")):
         # Beside our own program, since the virtual environment may not be active.
         program = Path(sys.executable).with_name("tensorboard")
-        command = [str(program) if program.exists() else program.name, "--logdir", str(run.path)]
+        command = [str(program) if program.exists() else program.name, "--logdir", run.location]
         console().print(f"Curves:     {shlex.join(command)}")
