@@ -33,7 +33,7 @@ def make_run(
     run = Run.at(path)
     config, steps, episodes = _config(preset, overrides)
     write_bytes(run.config, config.encode())
-    run.describe({"versions": {"bridgezone": "0.1.0", "ray": "2.61.0"}})
+    run.describe({"versions": {"ray": "2.61.0"}, "roles": [{"team": "all"}]})
     entries = {}
     for seed, score in returns.items() if isinstance(returns, dict) else enumerate(returns):
         random, done = np.random.default_rng(seed), not isinstance(score, str)

@@ -29,6 +29,7 @@ from bridgezone.user_code import allowing
 Act = Callable[[View], ByRole]
 
 _NO_ZONE = ZoneConfig(share="none")
+_PACKAGES = ("bridgezone", "mpe2", "pettingzoo", "supersuit")
 _SAME_STARTS = "bridgezone.envs.mpe.same_starts:SameStarts"
 
 
@@ -47,6 +48,12 @@ def add_baselines(task: Task) -> None:
             task.baselines = [_baseline(task, env, *player) for player in _players(env).items()]
     except ValueError as error:
         task.notes.append(f"No baselines: {error}")
+        return
+    used = {pair for arm in task.arms for seed in arm.seeds for pair in seed.versions.items()}
+    if other := sorted(f"{p} {v}" for p, v in used if p in _PACKAGES and v != version(p)):
+        task.notes.append(
+            f"The baselines were played with what is installed here, not with {', '.join(other)}."
+        )
 
 
 def _players(env: EnvConfig) -> dict[str, Callable[[EnvConfig], Act]]:
@@ -89,7 +96,7 @@ def _software() -> list[Any]:
     """All that a cached figure depends on, apart from its settings."""
     sources = [Path(__file__), *sorted(Path(envs.__file__).parent.rglob("*.py"))]
     digest = sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()
-    return [digest, *map(version, ("bridgezone", "mpe2", "numpy", "pettingzoo", "supersuit"))]
+    return [digest, *map(version, (*_PACKAGES, "numpy"))]
 
 
 class _Player:

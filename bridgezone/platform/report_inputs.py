@@ -62,7 +62,9 @@ def _runs_in(place: str, depth: int) -> Iterator[tuple[str, str | None]]:
 
 def _read(run: Run, folder: str, name: str | None, label: str | None) -> Found:
     with reading(run.path / "run.json"):
-        versions = {key: str(value) for key, value in run.description()["versions"].items()}
+        description = run.description()
+        versions = {key: str(value) for key, value in description["versions"].items()}
+        teams = {role["team"] for role in description["roles"]}
     if Path(folder).name in ("", ".."):
         folder = str(run.path.resolve())
     seeds = []
@@ -75,7 +77,7 @@ def _read(run: Run, folder: str, name: str | None, label: str | None) -> Found:
     # A winner's fresh seeds must not be pooled with those that chose it.
     if name is None and _confirms(run):
         name = label or run.path.name
-    return Found(folder, name, label, *settings_of(run), seeds)
+    return Found(folder, name, label, *settings_of(run), seeds, teams == {"all"})
 
 
 def _confirms(run: Run) -> bool:

@@ -101,6 +101,7 @@ class Task:
     """Its `id`, `kwargs` and `wrappers`, as evaluation makes it."""
     settings: Settings
     arms: list[Arm]
+    one_team: bool = True
     palette: list[str] = field(default_factory=list)
     """The names of arms in the order of their colours, which all tasks share if they can."""
     baselines: list[Baseline] = field(default_factory=list)

@@ -29,6 +29,7 @@ class Found(NamedTuple):
     settings: Settings
     """All that decide its results."""
     seeds: list[Seed]
+    one_team: bool
 
 
 def group(runs: Sequence[Found]) -> list[Task]:
@@ -72,7 +73,8 @@ def _task(arms: list[list[Found]]) -> Task:
             f"The runs named {clash} cannot be one arm. They differ in "
             f"{', '.join(differing_keys(settings))}."
         )
-    return Task("", arms[0][0].env, arms[0][0].task, list(map(_arm, _names(arms), arms)))
+    first = arms[0][0]
+    return Task("", first.env, first.task, list(map(_arm, _names(arms), arms)), first.one_team)
 
 
 def _task_name(task: Task, tasks: Sequence[Task]) -> str:
@@ -108,7 +110,7 @@ def _names(arms: list[list[Found]]) -> list[str]:
             common = set.intersection(*map(set, peers))
             # A key that only some have usually follows from another, as gae.* from zone.share.
             labels = _label(runs[0].settings, [{k: p[k] for k in p if k in common} for p in peers])
-            details = ", ".join(labels or _label(runs[0].settings, peers))
+            details = " ".join(labels or _label(runs[0].settings, peers))
             name = details or name or str(runs[0].settings.get("algorithm.name"))
         chosen.append(name)
     counts = Counter(chosen)

@@ -38,6 +38,7 @@ def contents(tasks: Sequence[Task]) -> Contents:
         "comparisons": result_tables.comparisons(tasks),
         "metrics": result_tables.metrics(tasks),
         **result_tables.settings(tasks),
+        "unfinished": result_tables.unfinished(tasks),
         "seeds": result_tables.seeds(tasks),
     }
     tables = {name: table for name, table in tables.items() if any(table.rows.values())}

@@ -63,7 +63,7 @@ def traffic(task: Task) -> Picture | None:
     arms = [arm for arm in task.scored if BYTES in arm.means]
     if len({arm.means[BYTES].value for arm in arms}) < 2:
         return None
-    figure = canvas(max(2.5, 0.3 * len(arms)))
+    figure = canvas(max(2.5, 0.3 + 0.34 * len(arms)))
     axes = figure.add_subplot(xlabel="Bytes sent in one env step", ylabel=RETURN_AXIS)
     for arm in arms:
         style, x, y = look(task, arm), arm.means[BYTES], arm.means["return"]

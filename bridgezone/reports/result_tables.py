@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from itertools import combinations
+from textwrap import shorten
 
 from bridgezone.reports import statistics
 from bridgezone.reports.arms import BYTES, SPEED, Arm, Seed, Settings, Task, costs_last
@@ -95,17 +96,22 @@ def settings(tasks: Sequence[Task]) -> dict[str, Table]:
 
 
 def seeds(tasks: Sequence[Task]) -> Table:
+    rows: dict[str, list[list[Cell]]] = {task.name: [] for task in tasks}
+    for task in tasks:
+        for arm in task.arms:
+            rows[task.name] += [_seed(arm, seed, seed.entry["status"]) for seed in arm.seeds]
+            rows[task.name] += [_seed(arm, seed, "repeated") for seed in arm.repeats]
+    header = ["Arm", "Seed", "Status", "Env steps", "Return", "Run"]
+    return Table("Every seed", f"Only a seed that is done counts. {RETURN}", header, rows)
+
+
+def unfinished(tasks: Sequence[Task]) -> Table:
     return Table(
-        "Every seed",
-        f"Only a seed that is done counts. {RETURN}",
-        ["Arm", "Seed", "Status", "Env steps", "Return", "Run", "Error"],
+        "Seeds that did not finish",
+        "They are in no mean. If they failed by learning badly, the means are too high.",
+        ["Arm", "Seed", "Status", "Env steps", "Run", "Error"],
         {
-            task.name: [
-                _seed(arm, seed, status)
-                for arm in task.arms
-                for listed, status in ((arm.seeds, None), (arm.repeats, "repeated"))
-                for seed in listed
-            ]
+            task.name: [_stopped(arm, s) for arm in task.arms for s in arm.seeds if not s.done]
             for task in tasks
         },
     )
@@ -142,10 +148,14 @@ def _compare(*pair: Arm) -> list[Cell]:
     return [first.name, second.name, probability, p]
 
 
-def _seed(arm: Arm, seed: Seed, status: str | None) -> list[Cell]:
-    entry, score = seed.entry, _finite(seed.measures.get("return"))
-    where = [arm.name, seed.number, status or entry["status"], entry["env_steps"]]
-    return [*where, score, seed.folder, str(entry.get("error", ""))]
+def _seed(arm: Arm, seed: Seed, status: str) -> list[Cell]:
+    score = _finite(seed.measures.get("return"))
+    return [arm.name, seed.number, status, seed.entry["env_steps"], score, seed.folder]
+
+
+def _stopped(arm: Arm, seed: Seed) -> list[Cell]:
+    status, steps, error = (seed.entry.get(key, "") for key in ("status", "env_steps", "error"))
+    return [arm.name, seed.number, status, steps, seed.folder, shorten(str(error), 400)]
 
 
 def _described(arm: Arm) -> Settings:

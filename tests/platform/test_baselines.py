@@ -9,7 +9,7 @@ from bridgezone.algorithms.config import EvaluationConfig
 from bridgezone.envs.config import EnvConfig, ZoneConfig
 from bridgezone.envs.mpe.pilots import PILOTS, spread
 from bridgezone.platform.baselines import add_baselines
-from bridgezone.reports.arms import Arm, Task
+from bridgezone.reports.arms import Arm, Seed, Task
 
 SPEAKER_LISTENER, REFERENCE, SPREAD = PILOTS
 
@@ -85,6 +85,14 @@ def test_no_code_that_a_config_names_is_run(as_wrapper, tmp_path, monkeypatch):
         assert not task.baselines
         assert code in task.notes[0]
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_run_from_another_version_of_the_env_is_pointed_out():
+    task = measured(SPREAD, 2, [2])
+    assert not task.notes
+    task.arms[0].seeds.append(Seed(0, "", {}, {}, {"mpe2": "0.1", "ray": "0.1"}))
+    add_baselines(task)
+    assert task.notes[0].endswith("not with mpe2 0.1.")
 
 
 def test_an_env_that_cannot_be_made_is_a_note():

@@ -58,7 +58,7 @@ def test_the_tables_hold_the_known_answers(study):
 def test_the_notes_say_what_is_missing(study):
     notes = "\n".join(*study.notes.values())
     assert "2 of 4 seeds finished (1 failed, 1 interrupted)" in notes
-    assert "no interval: _long" in notes
+    assert "no interval (“_long”)" in notes
     assert "different numbers of env steps" in notes
 
 
@@ -76,7 +76,7 @@ def test_the_page_stands_alone_and_names_stay_text(study, tmp_path):
     with open_page(tmp_path / "alone.html", width=420) as visit:
         page = visit.page
         assert page.locator("#results td:first-child").all_inner_texts()[1] == ODD
-        assert "<b>listener</b>" in page.locator("#seeds").inner_text()
+        assert "<b>listener</b>" in page.locator("#unfinished").inner_text()
         assert page.locator("script, b").count() == 0
         assert page.evaluate("[...document.images].map(i => i.naturalWidth > 0)") == [True] * 5
         assert page.evaluate("document.documentElement.scrollWidth") <= 420

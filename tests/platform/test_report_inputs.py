@@ -9,6 +9,7 @@ from bridgezone.platform.report_inputs import read_runs
 from bridgezone.reports import result_tables
 from bridgezone.reports.grouping import group
 from bridgezone.reports.notes import cautions
+from bridgezone.storage.run_folder import Run
 from bridgezone.storage.sweep_folder import Config, Sweep
 from tests.made_up_runs import make_run
 
@@ -40,7 +41,7 @@ def test_a_repeated_seed_counts_once_and_not_by_its_score():
     second = make_run("a_2", {0: -1.0, 1: -8.0, 2: -7.0})
     assert arms([first, second, "./a_1/", "."]) == {"a": [-9, -8, -7]}
     [task] = group(read_runs([first, second]))
-    assert "a: a seed that several runs hold counts once (seed 0, 1)." in cautions(task)
+    assert "“a”: a seed that several runs hold counts once (seed 0, 1)." in cautions(task)
     statuses = [row[2] for row in result_tables.seeds([task]).rows[task.name]]
     assert statuses == ["done"] * 3 + ["repeated"] * 2
 
@@ -104,6 +105,16 @@ def test_only_the_settings_that_differ_are_listed():
     [(name, others)] = tables["other-settings"].rows[task.name]
     assert name == "a"
     assert "gae.seed=0" in others
+
+
+def test_rival_teams_and_mixed_versions_are_pointed_out():
+    roles = [{"team": "all"}, {"team": "adversaries"}]
+    for seed in range(2):
+        run = Run(make_run(f"a_{seed}", {seed: -7.0}))
+        run.describe({"versions": {"ray": f"2.{seed}"}, "roles": roles})
+    notes = " ".join(cautions(*group(read_runs("."))))
+    assert "may be rivals" in notes
+    assert "different versions" in notes
 
 
 def test_a_scripts_seeds_are_one_result():
