@@ -18,12 +18,13 @@ def configure(experiment, runners):
     register_env("task", lambda _: ParallelPettingZooEnv(make_pettingzoo(experiment.env)))
     roles = roles_of(experiment)
     role_of = {agent: role.name for role in roles for agent in role.agents}
+    largest = max(len(role.agents) for role in roles)
     if settings.name == "ppo":
         config = PPOConfig().training(
             lr=settings.lr,
             train_batch_size_per_learner=rollout.steps,
             num_epochs=settings.epochs,
-            minibatch_size=rollout.steps * len(role_of) // settings.minibatches,
+            minibatch_size=rollout.steps * largest // settings.minibatches,
             use_kl_loss=False,
         )
     else:
@@ -68,7 +69,7 @@ def configure(experiment, runners):
     )
 
 
-def measure(experiment, runners, seconds):
+def measure(experiment, runners, seconds, clock=time.perf_counter):
     """Env steps a second once warm, and the agent transitions learned from for each env step."""
     algorithm = configure(experiment, runners).build_algo()
 
@@ -76,7 +77,7 @@ def measure(experiment, runners, seconds):
         result = algorithm.train()
         totals = result.get("learners", {}).get("__all_modules__", {})
         trained = totals.get("num_module_steps_trained_lifetime", 0)
-        return result["num_env_steps_sampled_lifetime"], trained, time.perf_counter()
+        return result["num_env_steps_sampled_lifetime"], trained, clock()
 
     try:
         while not (first := train())[1]:
