@@ -62,7 +62,7 @@ def load_sweep(source: Source, overrides: Overrides = ()) -> Design:
 
 
 def _check_spaces(declared: Declared, settings: SweepConfig) -> None:
-    for key in declared.settings.dimensions:
+    for key in () if declared.settings.only else declared.settings.dimensions:
         if not any(key in space.dimensions for space in settings.arms.values()):
             message = f"varying {key} has no effect, since every arm sets it or has no use for it."
             raise declared.error(dimension_key(declared, key), message)
@@ -122,23 +122,19 @@ def _check_searches(design: Design) -> None:
     for arm, space in design.settings.arms.items():
         if not space.search:
             continue
-        keys = [
-            {
-                key
-                for key in flat_settings(corner.experiment)
-                if not any(covers(varied, key) for varied in space.search)
-            }
-            for corner in design.candidates[arm]
-        ]
+        keys = [set(flat_settings(corner.experiment)) for corner in design.candidates[arm]]
+        code = [key for key, _ in references_in(space.model_dump()["search"])]
         if sometimes := set.union(*keys) - set.intersection(*keys):
-            raise declared.error(
-                ("search",) if declared.settings.search else ("arms", arm, "search"),
-                f"the search chooses whether {min(sometimes)} applies at all. Such a choice is a "
-                "method, so make an arm of each, and all get the same tuning.",
-            )
-        for key, _ in references_in(space.model_dump()["search"]):
-            message = f"the search cannot choose among the code in {key}. Make an arm of each."
-            raise declared.error(("search",), message)
+            choice = f"whether {min(sometimes)} applies at all"
+        elif methods := code or [key for key in space.search if covers(key, "env.id")]:
+            choice = f"the code that {methods[0]} names"
+        else:
+            continue
+        raise declared.error(
+            ("search",) if declared.settings.search else ("arms", arm, "search"),
+            f"the search chooses {choice}. That is a choice of method, so make an arm of each, "
+            "and all get the same tuning.",
+        )
 
 
 def _check_scoring(design: Design) -> None:

@@ -19,21 +19,33 @@ class Outcome:
     tried: list[Standing]
     confirmed: list[Standing]
     """The present winners on their fresh seeds. Both lists are best first."""
+    finished: bool
+    """Whether every config, and every confirmation, has ended in some way."""
 
     @classmethod
     def of(cls, sweep: Sweep) -> Self:
         settings = settings_in(sweep)
         tried = ranking.ranked(sweep, settings, sweep.tried())
         repeats = [sweep.confirmation(best.name) for best in ranking.to_confirm(settings, tried)]
-        return cls(settings, tried, ranking.ranked(sweep, settings, filter(None, repeats)))
+        confirmed = ranking.ranked(sweep, settings, filter(None, repeats))
+        begun = all(repeats) and len(tried) == sum(map(settings.budget, settings.arms))
+        ended = all(standing.status != "unfinished" for standing in tried + confirmed)
+        return cls(settings, tried, confirmed, begun and ended)
+
+    @property
+    def standings(self) -> list[Standing]:
+        return self.tried + self.confirmed
+
+    @property
+    def has_failures(self) -> bool:
+        return any(standing.errors for standing in self.standings)
 
 
-def conclude(location: str, *, finished: bool) -> Sweep:
+def conclude(sweep: Sweep) -> Outcome:
     """Writes the ranking, and a finished sweep's winners."""
-    sweep = Sweep.open(location)
     outcome = Outcome.of(sweep)
-    settings, standings = outcome.settings, outcome.tried + outcome.confirmed
-    sweep.ranking = [ranking.as_record(standing, settings.metric) for standing in standings]
+    settings, finished = outcome.settings, outcome.finished
+    sweep.ranking = [ranking.as_record(each, settings.metric) for each in outcome.standings]
     best = ranking.winners(settings, outcome.tried, outcome.confirmed) if finished else []
     sweep.winners = {config.arm: config.name for config in best}
     if best:
@@ -41,7 +53,7 @@ def conclude(location: str, *, finished: bool) -> Sweep:
     elif finished:
         remote.remove(sweep.best)
     sweep.save()
-    return sweep
+    return outcome
 
 
 def _write_best(sweep: Sweep, config: Config) -> None:

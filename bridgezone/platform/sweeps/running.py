@@ -89,6 +89,9 @@ def sweep(
             folder.settings = rewritten(settings.model_dump(mode="json"), portable)
             folder.configs = [config for config, _ in prepared]
             with creating(folder.path):
+                # What an attempt that was cut short has left must not pass for this sweep's runs.
+                for stale in folder.path.glob("*/run.json"):
+                    stale.unlink()
                 for config, new in prepared:
                     new.write(folder.run(config.name), settings.seed_list)
                 folder.save()
@@ -137,28 +140,28 @@ def _changed(folder: Sweep, overrides: Overrides) -> SweepConfig:
 
 
 def _finish(folder: Sweep, quiet: bool) -> Sweep:
-    folder.winners = {}
-    folder.save()
-    try:
-        _train(folder, quiet)
-    except KeyboardInterrupt:
-        raise SweepInterrupted(conclude(folder.location, finished=False)) from None
-    folder = conclude(folder.location, finished=True)
-    if any(entry["errors"] for entry in folder.ranking):
+    outcome, interrupted = conclude(folder), False
+    if outcome.has_failures or not outcome.finished:
+        try:
+            _train(folder, quiet)
+        except KeyboardInterrupt:
+            interrupted = True
+        folder = Sweep.open(folder.location)
+        outcome = conclude(folder)
+    if interrupted or not outcome.finished:
+        raise SweepInterrupted(folder)
+    if outcome.has_failures:
         raise SweepFailed(folder)
     return folder
 
 
 def _train(folder: Sweep, quiet: bool) -> None:
-    """Ray is started only if something is left to learn."""
-    settings = settings_in(folder)
-    with closing(Schedule(folder, partial(announce, settings, quiet=quiet))) as schedule:
-        if schedule.is_finished():
-            return
-        if not learning_experiments(folder):
-            schedule.next()
-            return
-    with_ray(f"{__package__}.searcher:train_sweep", folder.location, "quiet" if quiet else "")
+    if learning_experiments(folder):
+        with_ray(f"{__package__}.searcher:train_sweep", folder.location, "quiet" if quiet else "")
+        return
+    # Pilots need no Ray, and the schedule plays them itself.
+    with closing(Schedule(folder, partial(announce, settings_in(folder), quiet=quiet))) as schedule:
+        schedule.next()
 
 
 def _require_new(folder: Sweep) -> None:

@@ -61,19 +61,13 @@ class Schedule:
         self.open[trial.run.path.name].training.remove(trial.seed)
         self.changed = True
 
-    def is_finished(self) -> bool:
-        if not (self.open or self._arms_to_extend()):
-            self._confirm()
-            return not self.open
-        return False
-
     def close(self) -> None:
         for each in self.open.values():
             each.held.close()
 
     def _enter(self, config: Config) -> None:
         standing = ranking.standing_of(self.sweep, self.settings, config)
-        if standing.status in ("done", "pruned") or config.error:
+        if standing.status in ("done", "pruned"):
             self.scores[config.name] = standing.mean(self.settings.metric)
         else:
             self.open[config.name] = _Open(config)
@@ -92,13 +86,15 @@ class Schedule:
         config, run = each.config, self.sweep.run(each.config.name)
         seeds = ranking.seeds_of(self.settings, config)
         if not run.exists():
+            config.error = None
             try:
                 make_later_run(self.sweep, config, seeds)
             except InputError as error:
                 config.error = str(error)
-                self.sweep.save()
-                self._end(each)
-                return
+            self.sweep.save()
+        if config.error:
+            self._end(each)
+            return
         each.held.enter_context(run.locked())
         each.held.callback(mark_interrupted, run)
         each.experiment = load_experiment(run.config)
