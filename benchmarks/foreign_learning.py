@@ -23,8 +23,8 @@ GAMES = 1000
 HUNTS = 10
 PURSUIT = {
     "env.id": "sisl/pursuit",
-    "steps": 30_000,
-    "evaluate_every": 30_000,
+    "steps": 16_384,
+    "evaluate_every": 16_384,
     "evaluation.episodes": HUNTS,
     "evaluation.progress_episodes": 1,
 }

@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from contextlib import closing, nullcontext, suppress
-from functools import partial
+from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, cast
+from typing import TYPE_CHECKING, Literal, cast
 
-from bridgezone.envs import ids
-from bridgezone.envs.config import EnvConfig, ZoneConfig
+from bridgezone.envs.config import IMAGE_SIZE, EnvConfig, ZoneConfig
+from bridgezone.envs.factories import TWINS, bare_maker, is_batched, make_batched
 from bridgezone.envs.ids import known_ids, register, resolve_id
-from bridgezone.envs.loading import blame_arguments, parameter_names
-from bridgezone.envs.mpe.config import ReferenceConfig, SpeakerListenerConfig, SpreadConfig
 from bridgezone.envs.wrappers import OURS, REWARD_WRAPPERS, apply_wrappers, named_arguments
 from bridgezone.errors import InputError, suggestion
-from bridgezone.user_code import load, working_in
+from bridgezone.user_code import working_in
 from bridgezone.user_code.references import file_reference
 
 if TYPE_CHECKING:
@@ -24,14 +20,19 @@ if TYPE_CHECKING:
     from bridgezone.envs.from_pettingzoo import FromPettingZoo
     from bridgezone.envs.protocol import BatchedEnv
 
-__all__ = ["backend", "known_ids", "make_env", "make_pettingzoo", "register", "resolve_id"]
+__all__ = [
+    "TWINS",
+    "backend",
+    "check_metrics",
+    "known_ids",
+    "make_env",
+    "make_pettingzoo",
+    "most_copies",
+    "register",
+    "resolve_id",
+    "working_folder",
+]
 
-TWINS: dict[str, tuple[str, type[SpeakerListenerConfig]]] = {
-    ids.SPEAKER_LISTENER: ("speaker_listener:SpeakerListener", SpeakerListenerConfig),
-    ids.REFERENCE: ("reference:Reference", ReferenceConfig),
-    ids.SPREAD: ("spread:Spread", SpreadConfig),
-}
-USV_AUV_CLASS = "bridgezone.envs.usv_auv.env:UsvAuvEnv"
 METRIC_STEPS = 1_000
 
 
@@ -43,7 +44,7 @@ def backend(config: EnvConfig, zone: ZoneConfig | None = None) -> Literal["batch
     elif id in TWINS:
         batched = config.kwargs.keys() <= TWINS[id][1].model_fields.keys() and _only_mutes(config)
     else:
-        batched = not config.wrappers and _is_batched(id)
+        batched = not config.wrappers and is_batched(id)
     return "batched" if batched else "pettingzoo"
 
 
@@ -67,13 +68,18 @@ def make_env(
     if evaluation:
         kept = [e for e in config.wrappers if named_arguments(e)[0] not in REWARD_WRAPPERS]
         config = config.model_copy(update={"wrappers": kept})
-    folder = _working_folder(config, zone.positions)
-    with working_in(folder) if folder else nullcontext():
-        if backend(config, zone) == "batched" and not (evaluation and id in TWINS):
+    folder = working_folder(config, zone.positions)
+    with working_in(folder):
+        batched = backend(config, zone) == "batched" and not (evaluation and id in TWINS)
+        if batched:
             mute = {"mute": True} if config.wrappers else {}
-            env = _make_batched(id, copies, config.kwargs | mute)
+            env = make_batched(id, copies, config.kwargs | mute)
         else:
             env = _adapt(id, config, zone, copies, state)
+    if config.image_size != IMAGE_SIZE and (batched or not _has_images(env)):
+        raise InputError(
+            f"env.image_size has no effect: it shrinks a PettingZoo env's images, and {id} gives none."
+        )
     if folder:
         from bridgezone.envs.in_folder import InFolder
 
@@ -87,9 +93,8 @@ def make_env(
 
 def make_pettingzoo(config: EnvConfig) -> ParallelEnv | AECEnv:
     """One copy with its wrappers: the parallel form if the env has one, else the turn-based."""
-    folder = _working_folder(config)
-    with working_in(folder) if folder else nullcontext():
-        return apply_wrappers(_bare_maker(resolve_id(config.id), config.kwargs)(), config.wrappers)
+    with working_in(working_folder(config)):
+        return apply_wrappers(bare_maker(resolve_id(config.id), config.kwargs)(), config.wrappers)
 
 
 def check_metrics(config: EnvConfig) -> None:
@@ -124,43 +129,22 @@ def most_copies(config: EnvConfig) -> int:
     with closing(make_env(config, ZoneConfig(share="none"), 1, evaluation=True)) as env:
         channels = sum(len(role.agents) * role.channels for role in env.roles)
         # An env that draws keeps its full-size pictures, however small the wrappers make them.
-        draws = any(part.kind == "image" for role in env.roles for part in role.parts)
+        draws = _has_images(env)
     return max(1, min(8 if draws else 100, 2**22 // channels))
 
 
-def _working_folder(config: EnvConfig, positions: str | None = None) -> Path | None:
+def working_folder(config: EnvConfig, positions: str | None = None) -> Path | None:
     """That of the first of the user's files, if the env is made from any."""
     names = [config.id, *(named_arguments(entry)[0] for entry in config.wrappers), positions or ""]
     return next((found.folder for found in map(file_reference, names) if found), None)
 
 
+def _has_images(env: BatchedEnv) -> bool:
+    return any(part.kind == "image" for role in env.roles for part in role.parts)
+
+
 def _only_mutes(config: EnvConfig) -> bool:
     return all(named_arguments(entry) == ("mute", {}) for entry in config.wrappers)
-
-
-def _is_batched(id: str) -> bool:
-    """Whether the env is written in the batched form, rather than having a twin."""
-    if ":" not in id:
-        return id == ids.USV_AUV
-    from bridgezone.envs.protocol import BatchedEnv
-
-    factory = load(id, "env.id")
-    is_class = isinstance(factory, type) and issubclass(factory, BatchedEnv)
-    return is_class or parameter_names(factory)[:1] == ["copies"]
-
-
-def _make_batched(id: str, copies: int, kwargs: dict[str, Any]) -> BatchedEnv:
-    from bridgezone.envs.protocol import BatchedEnv
-
-    if id in TWINS:
-        factory = load(f"bridgezone.envs.mpe.{TWINS[id][0]}", "env.id")
-    else:
-        factory = load(USV_AUV_CLASS if id == ids.USV_AUV else id, "env.id")
-    with blame_arguments(id, lambda: parameter_names(factory)[1:]):
-        env = factory(copies, **kwargs)
-    if not isinstance(env, BatchedEnv):
-        raise InputError(f"{id} takes `copies`, so it must return a BatchedEnv, not {env!r}.")
-    return env
 
 
 def _adapt(id: str, config: EnvConfig, zone: ZoneConfig, copies: int, state: bool) -> BatchedEnv:
@@ -168,7 +152,7 @@ def _adapt(id: str, config: EnvConfig, zone: ZoneConfig, copies: int, state: boo
     from bridgezone.envs.lean import lean
     from bridgezone.envs.mpe.original import Direct
 
-    make = _bare_maker(id, config.kwargs)
+    make = bare_maker(id, config.kwargs)
     direct = id.startswith("mpe/") and all(named_arguments(e)[0] in OURS for e in config.wrappers)
     envs = [make() for _ in range(copies)]
     if ":" not in id:
@@ -181,36 +165,3 @@ def _adapt(id: str, config: EnvConfig, zone: ZoneConfig, copies: int, state: boo
         metrics=config.reductions,
         image_size=config.image_size,
     )
-
-
-def _bare_maker(id: str, kwargs: dict[str, Any]) -> Callable[[], ParallelEnv | AECEnv]:
-    """A function that makes one PettingZoo env, without wrappers."""
-    from pettingzoo import AECEnv, ParallelEnv
-
-    from bridgezone.envs.to_parallel import ParallelView
-
-    if id != ids.USV_AUV and _is_batched(id):
-        return lambda: ParallelView(_make_batched(id, 1, kwargs), id)
-    factory = load(id, "env.id") if ":" in id else ids.registered_factory(id)
-
-    def make() -> ParallelEnv | AECEnv:
-        with ids.naming_the_extra(id), blame_arguments(id, partial(_argument_names, factory)):
-            env = factory(**kwargs)
-        if not isinstance(env, ParallelEnv | AECEnv):
-            raise InputError(
-                f"{id} returned {type(env).__name__}, not a PettingZoo env. "
-                "A factory of batched envs takes `copies` first."
-            )
-        return env
-
-    return make
-
-
-def _argument_names(factory: Callable[..., Any]) -> list[str]:
-    """Stock factories take **kwargs, and pass them to the raw env or to the one inside it."""
-    names = parameter_names(factory)
-    if not names:
-        with suppress(Exception):
-            raw = factory().unwrapped
-            names = parameter_names(type(raw)) or parameter_names(type(raw.env))
-    return names

@@ -40,7 +40,7 @@ def experiment_of(layers: list[Entry]) -> Experiment:
     for layer in layers:
         check_names(Experiment, layer)
         if _env(root) and _env(layer) not in (None, _env(root)):
-            for name in ("kwargs", "wrappers", "roles", "metrics", "files"):
+            for name in ("kwargs", "wrappers", "roles", "metrics", "image_size", "files"):
                 root.remove(("env", name))
         if kwargs_model := _kwargs_model(_env(layer) or _env(root)):
             check_names(kwargs_model, layer, _KWARGS)

@@ -14,6 +14,7 @@ from bridgezone.algorithms.config import ScriptedConfig
 from bridgezone.envs.actions import to_env_action
 from bridgezone.envs.bridging_zone import BridgingZone, pack_view
 from bridgezone.envs.protocol import ByRole, Role, View
+from bridgezone.envs.registry import working_folder
 from bridgezone.envs.usv_auv.config import UsvAuvConfig
 from bridgezone.envs.wrappers import apply_wrappers
 from bridgezone.errors import InputError
@@ -44,7 +45,9 @@ class Policy(ABC):
     def wrap(self, env: ParallelEnv | AECEnv) -> Any:
         """`env` in the wrappers that training used, and then in the bridging zone."""
         zone, config = self.experiment.sharing, self.experiment.env
-        wrapped = apply_wrappers(env, config.wrappers)
+        own_wrappers = references_in(config.wrappers)
+        with user_code.working_in(working_folder(config) if own_wrappers else None):
+            wrapped = apply_wrappers(env, config.wrappers)
         zoned = BridgingZone(
             wrapped,
             zone.share,

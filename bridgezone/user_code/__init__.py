@@ -21,7 +21,7 @@ def load(path: str, key: str) -> Callable[..., Any]:
     """The function or class at `path`. `key` is the setting that names it."""
     if not is_reference(path):
         raise InputError(f"{key}: write {path!r} as package.module:name or file.py:name.")
-    if not _allowed.get() and not re.fullmatch(r"bridgezone(\.\w+)+:\w+", path):
+    if not _allowed.get():
         raise untrusted(path, key)
     reference = file_reference(path)
     found = _from_file(reference, key) if reference else _from_module(path, key)
@@ -32,7 +32,7 @@ def load(path: str, key: str) -> Callable[..., Any]:
 
 @contextmanager
 def allowing(allowed: bool) -> Iterator[None]:
-    """Inside `allowing(False)`, `load` refuses all code but this package's."""
+    """Inside `allowing(False)`, `load` refuses everything."""
     token = _allowed.set(allowed)
     try:
         yield
@@ -48,8 +48,11 @@ def untrusted(path: str, key: str) -> InputError:
 
 
 @contextmanager
-def working_in(folder: Path) -> Iterator[None]:
-    """Gives the relative paths in a user's code their meaning."""
+def working_in(folder: Path | None) -> Iterator[None]:
+    """Gives the relative paths in a user's code their meaning. None changes nothing."""
+    if folder is None:
+        yield
+        return
     with chdir(folder):
         try:
             yield

@@ -57,12 +57,19 @@ def needed_files(
         listed: Files, folders and patterns that the user asks for.
     """
     folder, modules = references[0].folder, set[Path]()
+    # The code may have put folders of its own on the import path.
+    added = [str(folder / x) for x in sys.path if _is_own(_normal(folder / x / "x.py"), folder)]
     for reference in references:
-        modules, texts = _follow(folder / reference.file, search_path(reference), modules, texts)
+        folders = (*search_path(reference), *added)
+        modules, texts = _follow(folder / reference.file, folders, modules, texts)
+    # What is named by an absolute path is read from there by the copy too.
+    fixed = {Path(os.path.expanduser(text)) for text in texts}  # noqa: PTH111, never raises
+    fixed = {path for path in fixed if folder in path.parents}
+    read = {file for file in read if fixed.isdisjoint([file, *file.parents])}
     read = {file for file in read if _may_copy(file, folder)} - modules
     places = {folder} | {file.parent for file in read | modules}
     names = [text for text in texts if len(text) < 256 and not Path(text).is_absolute()]
-    named = {Path(os.path.normpath(place / name)) for place in places for name in names}
+    named = {_normal(place / name) for place in places for name in names}
     # A name that the code computes, such as maps/{level}.txt, will be another in a later episode.
     patterns = {(file.parent, file.suffix) for file in read - named if file.parent != folder}
     alike = (
@@ -100,7 +107,7 @@ def _within_limits(
                 raise InputError(
                     f"A run holds at most {MOST_BYTES >> 20} MiB or {MOST_FILES:,} files of your "
                     f"code and data. The largest is {max(sizes, key=sizes.__getitem__)}. Keep "
-                    f"large data outside {folder}, and read it by an absolute path."
+                    f"large data out of it by naming the file or its folder by an absolute path."
                 )
     return sorted(sizes)
 
@@ -144,7 +151,15 @@ def _is_secret(name: str) -> bool:
 
 
 def _may_copy(file: Path, folder: Path) -> bool:
-    if not file.is_relative_to(folder) or not os.path.isfile(file):  # noqa: PTH113, never raises
+    return os.path.isfile(file) and _is_own(file, folder)  # noqa: PTH113, never raises
+
+
+def _normal(path: Path) -> Path:
+    return Path(os.path.normpath(path))
+
+
+def _is_own(file: Path, folder: Path) -> bool:
+    if not file.is_relative_to(folder) or file.is_relative_to(Path(__file__).parents[1]):
         return False
     inner = file.relative_to(folder)
     names = [*inner.parts, file.resolve().name]

@@ -181,6 +181,7 @@ def test_wrappers_by_name(entry, channels):
         ({"id": "tests.toy_envs:Echo", "wrappers": ["mute"]}, "only on mpe2"),
         ({"id": "tests.toy_envs:Absent"}, "cannot load"),
         ({"id": "builtins:dict"}, "not a PettingZoo env"),
+        ({"image_size": 32}, "image_size has no effect"),
         ({"id": "zzz"}, "bridgezone list"),
     ],
 )

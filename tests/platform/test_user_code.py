@@ -145,6 +145,22 @@ def test_a_secret_is_copied_only_when_it_is_listed(project, tmp_path):
     assert copied(run) == {*PROJECT, ".env"}
 
 
+def test_data_named_by_an_absolute_path_stays_where_it_is(project, tmp_path):
+    write(
+        project, {"big/a": "5", "helpers.py": f"EXTRA = int(open('{project}/big' + '/a').read())"}
+    )
+    run, experiment = saved(project / "maze.yaml", tmp_path / "run")
+    assert copied(run) == set(PROJECT) and reward(experiment) == 16
+
+
+def test_modules_from_a_folder_that_the_code_puts_on_the_path_are_copied(project, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    helpers = "import sys; sys.path.append('lib'); from maze_library import EXTRA"
+    write(project, {"helpers.py": helpers, "lib/maze_library.py": "EXTRA = 0"})
+    run, _ = saved(project / "maze.yaml", project / "runs" / "new")
+    assert copied(run) == {*PROJECT, "lib/maze_library.py"}
+
+
 def test_a_pattern_leaves_out_environments_runs_and_secrets(project, tmp_path):
     write(project, {"venv/pyvenv.cfg": "", "venv/lib/a.py": "", "runs/old/run.json": ""})
     run, _ = saved(project / "maze.yaml", tmp_path / "run", ["env.files=['*']"])
