@@ -77,9 +77,7 @@ def make_env(
         else:
             env = _adapt(id, config, zone, copies, state)
     if config.image_size != IMAGE_SIZE and (batched or not _has_images(env)):
-        raise InputError(
-            f"env.image_size has no effect: it shrinks a PettingZoo env's images, and {id} gives none."
-        )
+        raise InputError(f"env.image_size has no effect: {id} gives no images through PettingZoo.")
     if folder:
         from bridgezone.envs.in_folder import InFolder
 

@@ -1,6 +1,5 @@
 """Loads the code that a config names: `package.module:name` or `file.py:name`."""
 
-import re
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import chdir, contextmanager
