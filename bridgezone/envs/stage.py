@@ -58,6 +58,14 @@ class Stage:
         return self._metadata.get("render_fps") or DEFAULT_FPS
 
     @property
+    def least_steps(self) -> int:
+        """That an episode surely has. A mission runs its full time unless AUVs drop out."""
+        config = self.mission.config if self.mission else None
+        if config is None or config.dropout.auv or config.dropout.schedule:
+            return 0
+        return config.max_cycles
+
+    @property
     def _metadata(self) -> dict[str, Any]:
         return getattr(self.source, "metadata", {})
 
@@ -94,7 +102,7 @@ class Stage:
         config, world = self.mission.config, self.mission.world
         fleet, size = world.fleets[0], config.nodes.visit_radius
         things = [
-            _thing(f"{name} target", (auv["target_x"], auv["target_y"]), size, (0.6, 0.6, 0.6))
+            _thing(f"{name} target", (auv["target_x"], auv["target_y"]), size, (0.6, 0.6, 0.6)) | {"target_of": name}
             for name, auv in zip(config.auv_names, fleet[config.usvs :], strict=True)
             if auv["active"]
         ]
@@ -114,14 +122,14 @@ class Stage:
         elif self.mission is not None:
             channels = USV_CHANNELS if role.name == "usv" else AUV_CHANNELS
             known = [name.replace("_", " ") for name in channels]
-        parts = [part for part, _ in role.spans if part.kind == "numbers"]
+        parts = [(part, span) for part, span in role.spans if part.kind == "numbers"]
         # A wrapper that stacks or pads observations changes their length.
-        if len(known) == role.channels == sum(part.size for part in parts):
+        if len(known) == role.channels == sum(part.size for part, _ in parts):
             return known
         return [
-            f"{part.name or 'channel'}{list(index) if part.size > 1 else ''}"
-            for part in parts
-            for index in np.ndindex(part.shape)
+            f"{part.name}[{index}]" if part.name else f"channel {span.start + index}"
+            for part, span in parts
+            for index in range(part.size)
         ]
 
     def action_names(self, role: Role, agent: str) -> list[str]:

@@ -61,9 +61,9 @@ def test_mpe2_actions_do_what_their_names_say():
 @pytest.mark.parametrize(
     ("config", "first"),
     [
-        ({"id": "mpe/simple_spread_v4", "kwargs": {"num_agent_neighbors": 2}}, "channel[0]"),
-        ({"id": "mpe/simple_spread_v4", "wrappers": ["frame_stack_v1"]}, "channel[0]"),
-        ({"id": "classic/tictactoe_v3"}, "observation[0, 0, 0]"),
+        ({"id": "mpe/simple_spread_v4", "kwargs": {"num_agent_neighbors": 2}}, "channel 0"),
+        ({"id": "mpe/simple_spread_v4", "wrappers": ["frame_stack_v1"]}, "channel 0"),
+        ({"id": "classic/tictactoe_v3"}, "observation[0]"),
     ],
 )
 def test_other_channels_are_named_after_their_parts(config, first):

@@ -10,6 +10,7 @@ from bridgezone.algorithms.config import QLearningConfig
 from bridgezone.envs.parts import texts_of
 from bridgezone.envs.protocol import Role, View
 from bridgezone.errors import InputError
+from bridgezone.models.formats import number_channels
 from bridgezone.platform.audit.episode import Episode, Moment
 from bridgezone.platform.audit.plain import numbers, picture_url
 from bridgezone.platform.audit.revoking import Revocation
@@ -28,7 +29,7 @@ class Recording:
         self.episode, self.window, self.stage = episode, window, episode.stage
         self.experiment, env = episode.choice.experiment, episode.stage.env
         self.seats = [(role, row) for role in env.roles for row in range(len(role.agents))]
-        self.channels = {role.name: _number_channels(role) for role in env.roles}
+        self.channels = {role.name: number_channels(role) for role in env.roles}
         self.names = {
             agent: self.stage.channel_names(role, agent)
             for role in env.roles
@@ -162,11 +163,6 @@ class Recording:
                     scores if legal is None else np.where(legal[0, row], scores, np.nan)
                 )
         return found
-
-
-def _number_channels(role: Role) -> np.ndarray:
-    kinds = [part.kind == "numbers" for part, _ in role.spans]
-    return np.flatnonzero(np.repeat(kinds, [part.size for part, _ in role.spans]))
 
 
 def _zones(view: View, agents: tuple[str, ...]) -> list[list[str]]:

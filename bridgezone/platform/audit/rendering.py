@@ -40,7 +40,8 @@ def render(
         if stage.mission:
             files += [target.with_name(f"{target.stem}_tracks.{kind}") for kind in ("png", "csv")]
             require_free(files, overwrite)
-        with closing(FILMS[target.suffix.lower()](fps or min(stage.fps, MAX_FPS))) as film:
+        film = FILMS[target.suffix.lower()](fps or min(stage.fps, MAX_FPS), stage.least_steps)
+        with closing(film):
             for moment in played.moments():
                 if film.wants(moment.step) or moment.actions is None:
                     film.add(moment.step, _required(stage.picture(), choice))

@@ -15,10 +15,11 @@ MAX_GIF_FRAMES = 300
 
 
 class Gif:
-    """A long episode keeps every second step, or every fourth and so on, and its last."""
+    """A long episode keeps evenly spaced steps, and its last."""
 
-    def __init__(self, fps: float) -> None:
-        self.fps, self.stride = fps, 1
+    def __init__(self, fps: float, least_steps: int = 0) -> None:
+        """Knowing `least_steps` spares the pictures that would be dropped later."""
+        self.fps, self.stride = fps, 1 + least_steps // (MAX_GIF_FRAMES - 1)
         self._frames: dict[int, Image.Image] = {}
 
     def wants(self, step: int) -> bool:
@@ -47,7 +48,7 @@ class Gif:
 class Mp4:
     """Every step, as H.264."""
 
-    def __init__(self, fps: float) -> None:
+    def __init__(self, fps: float, least_steps: int = 0) -> None:
         self.fps = fps
         self._folder = TemporaryDirectory()
         self._path = Path(self._folder.name) / "film.mp4"

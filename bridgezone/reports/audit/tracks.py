@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from bridgezone.envs.usv_auv.config import UsvAuvConfig
 from bridgezone.envs.usv_auv.render import MAX_LABELS, USV
 
-AUV_COLOURS = ("#0072b2", "#009e73", "#cc79a7", "#56b4e9", "#e69f00", "#6a51a3")
+AUV_COLOURS = ("#0072b2", "#009e73", "#c99700", "#6a51a3", "#3aa5d9", "#8c564b", "#5f7d00")
 FLIGHT_COLOURS = (USV, "#0072b2", "#555555")
 WINDOWS = 40
 """One fix is mostly noise, so the error is shown over this many stretches of the episode."""
@@ -41,8 +41,8 @@ def tracks_figure(
     config: UsvAuvConfig, nodes: np.ndarray, flights: Mapping[str, np.ndarray]
 ) -> bytes:
     """A PNG: the tracks of the first of the `fleets`, and the error of each."""
-    figure = Figure((11.5, 5), layout="constrained")
-    left, right = figure.subplots(1, 2, width_ratios=(1.1, 1))
+    figure = Figure((11.5, 4.8), layout="constrained")
+    left, right = figure.subplots(1, 2, width_ratios=(1, 1.05))
     _draw_tracks(left, config, nodes, next(iter(flights.values())))
     for colour, (label, fleets) in zip(FLIGHT_COLOURS, flights.items(), strict=True):
         _draw_error(right, config, fleets, label, colour)
@@ -52,7 +52,9 @@ def tracks_figure(
     right.yaxis.set_minor_formatter(lambda x, _: f"{x:g}" if f"{x:e}"[0] in "25" else "")
     right.grid(color="0.92", which="both")
     right.spines[["top", "right"]].set_visible(False)
-    right.legend(frameon=False, loc="upper center", bbox_to_anchor=(0.5, -0.12), fontsize=9)
+    low, high = right.get_ylim()
+    right.set_ylim(low, high * (high / low) ** 0.25)  # Room for the legend.
+    right.legend(frameon=False, loc="upper left", fontsize=9)
     png = io.BytesIO()
     figure.savefig(png, format="png", dpi=110)
     return png.getvalue()
@@ -66,7 +68,7 @@ def _draw_tracks(axes: Axes, config: UsvAuvConfig, nodes: np.ndarray, fleets: np
         colour = USV if auv < 0 else AUV_COLOURS[auv % len(AUV_COLOURS)]
         label = name if len(names) <= MAX_LABELS else None
         layer = 3 if auv < 0 else 2
-        axes.plot(track["x"], track["y"], c=colour, lw=1.1, alpha=0.85, label=label, zorder=layer)
+        axes.plot(track["x"], track["y"], c=colour, lw=1, alpha=0.8, label=label, zorder=layer)
         for end, face in ((track[0], "white"), (track[-1], colour)):
             axes.plot(end["x"], end["y"], "o", color=colour, mfc=face, zorder=4, clip_on=False)
     width, height = config.area

@@ -1,4 +1,5 @@
 import json
+import re
 from collections import Counter
 
 import numpy as np
@@ -181,6 +182,5 @@ def test_every_kind_of_run_gives_a_page_and_names_stay_text(untrained, tmp_path)
             visit.page.wait_for_selector("body[data-ready]")
             assert text in visit.page.inner_text("body")
             visit.page.evaluate("state.steps.forEach((_, index) => go(index))")
-            assert "undefined" not in visit.page.inner_html("main")
-            assert "NaN" not in visit.page.inner_html("main")
+            assert not re.search(r"undefined|NaN|\[object", visit.page.inner_html("main"))
             assert visit.requests == visit.errors == []

@@ -17,7 +17,7 @@ function verdict(agent, names) {
   if (Array.isArray(agent.action)) {
     const moved = html("span", { class: "differs" }, number(change(agent)));
     if (!shares) return "Acts on its own observation.";
-    return change(agent) ? [`Without ${via}, its action would move by up to `, moved, "."] : `It would act alike without ${via}.`;
+    return change(agent) ? [`Without ${via} it changes by up to `, moved, "."] : `Without ${via}: the same.`;
   }
   const chosen = ["Chooses ", html("b", {}, names[agent.action]), ". "];
   if (!shares) return chosen;

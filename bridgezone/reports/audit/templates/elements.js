@@ -3,19 +3,21 @@ const byId = (id) => document.getElementById(id);
 const COLOURS = ["#d55e00", "#0072b2", "#009e73", "#c99700", "#6a51a3", "#3aa5d9", "#8c564b", "#5f7d00"];
 const BRIDGE = "#b0279b";
 
+const present = (children) => children.flat(Infinity).filter(Boolean);
+
 function filled(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element[name] = value;
     else element.setAttribute(name, value);
   }
-  element.append(...children.flat(2).filter((child) => child || child === 0));
+  element.append(...present(children));
   return element;
 }
 
 const html = (tag, attributes, ...children) => filled(document.createElement(tag), attributes, children);
 const svg = (tag, attributes, ...children) =>
   filled(document.createElementNS(byId("graph").namespaceURI, tag), attributes, children);
-const show = (id, ...children) => byId(id).replaceChildren(...children.flat(2).filter(Boolean));
+const show = (id, ...children) => byId(id).replaceChildren(...present(children));
 
 function number(value) {
   if (value === null) return "–";

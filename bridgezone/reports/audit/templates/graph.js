@@ -1,17 +1,17 @@
-const CELL = 430, ROW = 21, RING = 58;
+const CELL = 440, ROW = 23, RING = 62;
 
 // Each agent has a cell. Its nodes form a ring, in order, with their names to either side.
 function layOut(graph, agents) {
   const places = new Map(), cells = [], columns = Math.min(2, agents.length);
   const perSide = Math.ceil(Math.max(6, ...agents.map((name) => state.nodesOf.get(name).length)) / 2);
-  const pitch = agents.length > 2 ? ROW : Math.max(ROW, 200 / perSide);
-  const height = perSide * pitch + 58;
+  const span = Math.max(perSide * ROW, agents.length > 2 ? 0 : 290), height = span + 58;
   agents.forEach((name, index) => {
     const last = index === agents.length - 1 && index % columns === 0;
     const x = last ? (columns * CELL) / 2 : ((index % columns) + 0.5) * CELL;
-    const top = Math.floor(index / columns) * height, y = top + 18 + height / 2 - 6;
+    const top = Math.floor(index / columns) * height, y = top + 12 + height / 2;
     const nodes = state.nodesOf.get(name), left = Math.ceil(nodes.length / 2);
     const latent = fitting(nodes.map((node) => graph.points[node]), [x, y], 2 * RING - 16);
+    const pitch = Math.min(4 * ROW, span / left);
     cells.push({ name, x, top });
     nodes.forEach((node, order) => {
       const side = order < left ? -1 : 1, count = side < 0 ? left : nodes.length - left;
@@ -21,7 +21,7 @@ function layOut(graph, agents) {
       places.set(node, { side, anchor, at: byId("latent").checked ? latent(graph.points[node]) : ring });
     });
   });
-  return { places, cells, height, size: [columns * CELL, Math.ceil(agents.length / columns) * height] };
+  return { places, cells, height, size: [Math.max(1, columns) * CELL, Math.ceil(agents.length / 2) * height] };
 }
 
 function weightsOf(graph) {
@@ -47,7 +47,7 @@ function drawEdges(graph, places) {
     if (from !== to) {
       lines.push(line(to === chosen ? start : middle, end, {
         class: own ? "edge" : "edge bridging", stroke: own ? colourOf(nodes[to].agent) : BRIDGE,
-        "stroke-width": 0.7 + 6 * weight, opacity: faded ? 0.08 : own ? 0.45 : 0.8,
+        "stroke-width": (own ? 0.7 : 1.5) + 6 * weight, opacity: faded ? 0.08 : own ? 0.45 : 0.8,
       }, svg("title", {}, `${nodes[to].name} attends to ${nodes[from].name}: ${number(weight)}`)));
     }
     if (to === chosen) {
@@ -82,11 +82,11 @@ function drawGraph(step, agents) {
     svg("text", { class: "name", x: x - CELL / 2 + 17, y: top + 29, style: `fill: ${colourOf(name)}` }, shortened(name, 44)),
   ]);
   const [lines, labels] = drawEdges(graph, places);
-  byId("graph").setAttribute("viewBox", `0 0 ${Math.max(...size.slice(0, 1), CELL)} ${size[1] || 1}`);
+  byId("graph").setAttribute("viewBox", `0 0 ${size.join(" ")}`);
   byId("graph").style.maxHeight = `${1.35 * size[1]}px`;
   show("graph", frames, lines, drawNodes(graph, places), labels);
   show("graph-note",
-    "One node for each channel. A line is as thick, at each end, as that node's attention to the other. ",
+    "Each end of a line is as thick as that node's attention to the other. ",
     html("span", { class: "differs" }, "Bridges"), " join agents. Click a node for its weights.");
 
   const member = (node, bridge) => html("div", {},
@@ -95,5 +95,5 @@ function drawGraph(step, agents) {
   const bridges = graph.bridges.filter((bridge) => places.has(bridge.nodes[0]));
   show("bridges",
     bridges.map((bridge) => html("div", { class: "bridge" }, bridge.nodes.map((node) => member(node, bridge)))),
-    html("small", {}, bridges.length ? "With the share of each node's attention that crosses." : "None in this step."));
+    html("small", {}, bridges.length ? "% is the node's attention that crosses." : "None in this step."));
 }

@@ -6,7 +6,7 @@ function mapPlacing({ header, steps }) {
     ? [[0, 0], header.area]
     : steps.flatMap((step) => [...step.agents, ...(step.scenery ?? [])].map((each) => each.position));
   const known = points.filter(Boolean);
-  return known.length ? fitting(known, [MAP_SIDE / 2, MAP_SIDE / 2], MAP_SIDE - 60) : null;
+  return known.length ? fitting(known, [MAP_SIDE / 2, MAP_SIDE / 2], MAP_SIDE - (header.area ? 36 : 72)) : null;
 }
 
 // Andrew's monotone chain.
@@ -36,6 +36,10 @@ function drawMap(step) {
     }));
   const scenery = (step.scenery ?? []).map((thing) => {
     const [cx, cy] = place(thing.position), r = Math.max(4, thing.radius * place.scale);
+    if (thing.target_of) {
+      const faint = { stroke: colourOf(thing.target_of), fill: "none", "stroke-dasharray": "2 3" };
+      return [svg("circle", { cx, cy, r, ...faint }), placed([thing.target_of]).map((at) => line(at, [cx, cy], faint))];
+    }
     return [
       svg("circle", { cx, cy, r, fill: thing.colour, opacity: 0.6 }, svg("title", {}, thing.name)),
       step.scenery.length <= MOST_MAP_LABELS && label([cx, cy + r + 11], thing.name, { class: "faint" }),
