@@ -1,7 +1,7 @@
 """sweep."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
@@ -24,6 +24,9 @@ def sweep(
     seed: SeedList = None,
     out: RunOut = None,
     address: Address = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="If --out holds this sweep, continue it.")
+    ] = False,
 ) -> None:
     """Compare arms, a grid or a search over seeds, and confirm the winner."""
     from bridgezone.platform.sweeps import running
@@ -32,7 +35,12 @@ def sweep(
         raise InputError("Give --seeds or --seed, not both.")
     show(
         lambda: running.sweep(
-            experiment, seeds=seed or seeds, overrides=overrides or (), out=out, address=address
+            experiment,
+            seeds=seed or seeds,
+            overrides=overrides or (),
+            out=out,
+            address=address,
+            resume=resume,
         )
     )
 

@@ -7,13 +7,16 @@ import numpy as np
 from bridgezone.envs.config import ZoneConfig
 from bridgezone.envs.random_actions import random_actions
 from bridgezone.envs.registry import make_env
-from bridgezone.errors import suggestion
+from bridgezone.errors import InputError, suggestion
 from bridgezone.platform.config import Experiment
+from bridgezone.platform.flat import flat_settings
 from bridgezone.platform.layers import Overrides, Source
 from bridgezone.platform.plan import make_plan
+from bridgezone.platform.resources import require_fit_here
 from bridgezone.platform.sweeps.design import Design, load_sweep
-from bridgezone.platform.sweeps.points import blaming, flat_settings
-from bridgezone.platform.training import _require_cpus as require_cpus
+from bridgezone.platform.sweeps.points import blaming
+from bridgezone.platform.user_callbacks import check_callbacks
+from bridgezone.platform.warm_start import WarmStart
 from bridgezone.platform.yaml_text import format_yaml
 from bridgezone.storage.sweep_folder import shown
 
@@ -21,11 +24,17 @@ PROBE_EPISODES = 4
 
 
 def check_design(design: Design) -> None:
+    settings = design.settings
     for config, experiment in design.every():
         with blaming(design.declared, config):
-            make_plan(experiment)
-            require_cpus(experiment)
-    settings = design.settings
+            require_fit_here(experiment, make_plan(experiment).roles)
+            check_callbacks(experiment)
+            start = experiment.warm_start
+            if start and settings.fresh_seeds and WarmStart.named(start).seed is None:
+                raise InputError(
+                    "warm_start has no policies for the winner's fresh seeds. Name one seed's "
+                    "folder, as in warm_start=RUN/seed_0, or set sweep.confirm=0."
+                )
     # A metric that only some arms have is shown for those.
     elsewhere = {name for name in settings.show if name != "return"}
     known: set[str] = set()

@@ -10,6 +10,7 @@ from bridgezone.platform.seed_lists import MOST_SEEDS, listed_seeds
 from bridgezone.settings import Settings
 from bridgezone.storage.files import reading
 from bridgezone.storage.sweep_folder import Sweep
+from bridgezone.user_code.references import portable, rewritten
 
 MOST_CONFIGS = 1000
 ONLY_ARM = "config"
@@ -133,6 +134,10 @@ class SweepConfig(Space):
         """How many configs the arm has in the end."""
         space = self.arms[arm]
         return self.trials if space.search else math.prod(map(len, space.grid.values()))
+
+    def as_record(self) -> dict[str, Any]:
+        """For sweep.json, which names no place on this machine."""
+        return rewritten(self.model_dump(mode="json"), portable)
 
     def unused(self) -> dict[str, str]:
         if any(space.search for space in (self, *self.arms.values())):

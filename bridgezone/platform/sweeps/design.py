@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from bridgezone.platform.entries import dotted
+from bridgezone.platform.flat import flat_settings
 from bridgezone.platform.layers import Overrides, Source
+from bridgezone.platform.seed_lists import Seeds, listed_seeds
 from bridgezone.platform.sweeps.config import MOST_CONFIGS, SweepConfig
 from bridgezone.platform.sweeps.loading import Declared, read_sweep
 from bridgezone.platform.sweeps.points import (
@@ -13,7 +15,6 @@ from bridgezone.platform.sweeps.points import (
     corners_of,
     covers,
     dimension_key,
-    flat_settings,
     grid_of,
     space_of,
 )
@@ -41,12 +42,13 @@ class Design:
         return [candidate for found in self.candidates.values() for candidate in found]
 
 
-def load_sweep(source: Source, overrides: Overrides = ()) -> Design:
+def load_sweep(source: Source, overrides: Overrides = (), seeds: Seeds | None = None) -> Design:
     """Reads a sweep and checks all its configs. Any fault is an `InputError` that says where."""
     declared = read_sweep(source, overrides)
     spaces = {arm.name: space_of(declared, arm) for arm in declared.arms}
+    chosen = declared.settings.seed_list if seeds is None else listed_seeds(seeds)
     settings = declared.settings.model_copy(
-        update={"arms": spaces, "grid": {}, "search": {}, "only": None}
+        update={"arms": spaces, "grid": {}, "search": {}, "only": None, "seeds": chosen}
     )
     _check_spaces(declared, settings)
     candidates = {

@@ -9,21 +9,34 @@ from bridgezone.platform.loading import load_experiment
 from bridgezone.platform.plan import make_plan
 from bridgezone.platform.runs import NewRun, prepare_run
 from bridgezone.platform.sweeps import search
+from bridgezone.platform.sweeps.config import SweepConfig
 from bridgezone.platform.sweeps.design import Design
 from bridgezone.platform.sweeps.points import Candidate, blaming, candidate_at, numbered
+from bridgezone.storage.run_folder import creating
 from bridgezone.storage.sweep_folder import Config, Sweep
 
 if TYPE_CHECKING:
     from bridgezone.models.frozen import FrozenAutoencoder
 
 
+def first_candidates(design: Design) -> list[Candidate]:
+    """Every config of the grids, and the first of each search."""
+    first = design.fixed()
+    for arm in design.declared.arms:
+        if design.settings.arms[arm.name].search:
+            values = search.propose(design.settings, arm.name, [], {})
+            point = {key: Builder().from_python(values[key], "the search") for key in values}
+            first.append(candidate_at(design.declared, arm, point, numbered(arm.name, 0)))
+    return first
+
+
 def prepare_first_runs(design: Design, *, quiet: bool) -> list[tuple[Config, NewRun]]:
-    """Every config of the grids, and the first of each search. Nothing is written."""
-    autoencoders: dict[str, FrozenAutoencoder | None] = {}
+    """Trains their autoencoders. Nothing is written."""
+    autoencoders: dict[str | None, FrozenAutoencoder | None] = {}
     prepared = []
-    for config, experiment in [*design.fixed(), *_first_of_searches(design)]:
+    for config, experiment in first_candidates(design):
         with blaming(design.declared, config):
-            if (key := _autoencoder_key(experiment)) in autoencoders:
+            if (key := _autoencoder_key(experiment)) and key in autoencoders:
                 new = NewRun(make_plan(experiment), autoencoders[key])
             else:
                 new = prepare_run(experiment, quiet=quiet)
@@ -32,15 +45,24 @@ def prepare_first_runs(design: Design, *, quiet: bool) -> list[tuple[Config, New
     return prepared
 
 
+def begin(sweep: Sweep, settings: SweepConfig, prepared: list[tuple[Config, NewRun]]) -> None:
+    sweep.settings, sweep.configs = settings.as_record(), [config for config, _ in prepared]
+    with creating(sweep.path):
+        # What an attempt that was cut short has left must not pass for this sweep's runs.
+        for stale in sweep.path.glob("*/run.json"):
+            stale.unlink()
+        for config, new in prepared:
+            new.write(sweep.run(config.name), settings.seed_list)
+        sweep.save()
+
+
 def make_later_run(sweep: Sweep, config: Config, seeds: list[int]) -> None:
     """From a run that the sweep has, so that later edits to the user's files do not reach it."""
     source = sweep.run(config.confirms or sweep.tried(config.arm)[0].name)
     experiment = original = load_experiment(source.config)
     if not config.confirms:
         experiment = load_experiment(source.config, config.values)
-    if experiment.sharing.shares_graph and _autoencoder_key(experiment) == _autoencoder_key(
-        original
-    ):
+    if (key := _autoencoder_key(experiment)) and key == _autoencoder_key(original):
         from bridgezone.models.frozen import FrozenAutoencoder
 
         new = NewRun(make_plan(experiment), FrozenAutoencoder.load(source.autoencoder))
@@ -59,17 +81,8 @@ def learning_experiments(sweep: Sweep) -> list[Experiment]:
     return found
 
 
-def _first_of_searches(design: Design) -> list[Candidate]:
-    first = []
-    for arm in design.declared.arms:
-        if design.settings.arms[arm.name].search:
-            values = search.propose(design.settings, arm.name, [], {})
-            point = {key: Builder().from_python(values[key], "the search") for key in values}
-            first.append(candidate_at(design.declared, arm, point, numbered(arm.name, 0)))
-    return first
-
-
-def _autoencoder_key(experiment: Experiment) -> str:
+def _autoencoder_key(experiment: Experiment) -> str | None:
     """Envs that differ but give the same observations still meet in the autoencoders' cache."""
-    shared = experiment.sharing.shares_graph
-    return experiment.model_dump_json(include={"env", "gae"}) if shared else ""
+    if experiment.warm_start or not experiment.sharing.shares_graph:
+        return None
+    return experiment.model_dump_json(include={"env", "gae"})

@@ -5,12 +5,12 @@ import random
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from bridgezone.errors import InputError
 from bridgezone.platform.config import Experiment
-from bridgezone.platform.entries import Entry, dotted
-from bridgezone.platform.loading import experiment_dict
+from bridgezone.platform.entries import Entry
+from bridgezone.platform.flat import flat_settings
 from bridgezone.platform.sweeps.config import Range, Space
 from bridgezone.platform.sweeps.loading import Arm, Declared, Point
 from bridgezone.storage.sweep_folder import Config
@@ -22,19 +22,6 @@ MOST_CORNERS = 32
 class Candidate(NamedTuple):
     config: Config
     experiment: Experiment
-
-
-def flat_settings(experiment: Experiment) -> dict[str, Any]:
-    """Each setting that has an effect, by dotted key."""
-
-    def leaves(value: Any, key: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
-        if not (isinstance(value, dict) and value):
-            yield dotted(key), value
-            return
-        for name, member in value.items():
-            yield from leaves(member, (*key, name))
-
-    return dict(leaves(experiment_dict(experiment), ()))
 
 
 def covers(outer: str, inner: str) -> bool:

@@ -14,6 +14,7 @@ from bridgezone.platform.sweeps import ranking, search
 from bridgezone.platform.sweeps.config import settings_in
 from bridgezone.platform.sweeps.making import make_later_run
 from bridgezone.platform.sweeps.points import numbered
+from bridgezone.storage import remote
 from bridgezone.storage.run_folder import Run
 from bridgezone.storage.sweep_folder import Config, Sweep
 
@@ -103,6 +104,7 @@ class Schedule:
     def _train(self, each: _Open) -> None:
         assert each.experiment
         run, wanted = self.sweep.run(each.config.name), ranking.seeds_of(self.settings, each.config)
+        remote.fetch(run.path)
         seeds = reopen(run, each.experiment, wanted)
         if each.experiment.algorithm.name == "scripted":
             record_pilot(run, each.experiment, seeds)

@@ -28,7 +28,7 @@ class ScheduledTrials(Searcher):
         if (trial := self.schedule.next()) is None:
             return None if self.running else Searcher.FINISHED
         self.running[trial_id] = trial
-        return trial_config(trial.run, trial.seed, trial.stop_at)
+        return trial_config(trial.run, trial.seed, stop_at=trial.stop_at, label=trial.run.path.name)
 
     def on_trial_complete(self, trial_id: str, result: Any = None, error: bool = False) -> None:
         self.schedule.ended(self.running.pop(trial_id))
@@ -44,6 +44,7 @@ def train_sweep(location: str, quiet: str) -> None:
     with closing(Schedule(sweep, partial(announce, settings, quiet=bool(quiet)))) as schedule:
         run_trials(
             ScheduledTrials(schedule),
+            folder=sweep.path,
             experiments=learning_experiments(sweep),
             count=sum(map(settings.budget, settings.arms)) * len(settings.seed_list),
             quiet=bool(quiet),

@@ -62,9 +62,9 @@ def trainer(monkeypatch):
     return trainer
 
 
-def run_sweep(out, **section):
+def run_sweep(out, overrides=(), resume=False, **section):
     config = experiment("NameYourOwn", "ppo", steps=9000) | {"sweep": section}
-    return running.sweep(config, out=out, quiet=True)
+    return running.sweep(config, overrides=overrides, out=out, resume=resume, quiet=True)
 
 
 def names(sweep, status="done"):
@@ -162,6 +162,18 @@ def test_resume_adds_seeds_and_trials_and_nothing_else(trainer, tmp_path):
             running.resume_sweep(tmp_path, overrides=[override])
     with pytest.raises(InputError, match=r"already holds a sweep.*bridgezone resume"):
         run_sweep(tmp_path, search=GAMMA)
+
+
+def test_a_requeued_job_repeats_its_command_to_start_or_continue(trainer, tmp_path):
+    section = {"search": GAMMA, "trials": 2, "seeds": 2, "confirm": 0}
+    trainer.interrupt_after = 3
+    with pytest.raises(running.SweepInterrupted):
+        run_sweep(tmp_path, resume=True, **section)
+    assert len(names(run_sweep(tmp_path, ["sweep.trials=3"], resume=True, **section))) == 3
+    assert len(trainer.trained) == 6
+    for key, value in [("sweep.mode", "min"), ("algorithm.lr", 0.5)]:
+        with pytest.raises(InputError, match=f"holds a sweep with another {key}"):
+            run_sweep(tmp_path, {key: value}, resume=True, **section)
 
 
 def test_a_drawn_point_that_no_corner_showed_to_be_invalid_fails_alone(
