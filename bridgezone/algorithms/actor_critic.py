@@ -59,14 +59,14 @@ class ActorCriticLearner(OffPolicyLearner):
         network, counts = self.networks[role], batch.counts[role]
         if not network.stochastic:
             outputs = network.actor(features)
-            value = network.action_values(situation, outputs.tanh(), critics=1)[0]
+            value = network.action_values(situation, outputs.tanh(), critics=1, frozen=True)[0]
             loss = counts.mean(SATURATION_PENALTY * outputs.square().mean(-1) - value)
             self.measure("loss/policy", loss)
             return loss
 
         actions, log_probs = network.sample(features, batch.share.noise)
         temperature = network.log_temperature.detach().exp()
-        value = network.action_values(situation, actions).amin(0)
+        value = network.action_values(situation, actions, frozen=True).amin(0)
         loss = counts.mean(temperature * log_probs - value)
         surplus = -log_probs.detach() - self.settings.target_entropy * network.action_size
         self.measure("loss/policy", loss)

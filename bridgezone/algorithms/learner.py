@@ -11,7 +11,7 @@ from torch import Tensor, distributed
 
 from bridgezone.algorithms import seeds
 from bridgezone.algorithms.job import Job
-from bridgezone.algorithms.minibatch import add_over_learners
+from bridgezone.algorithms.optimizer import FlatAdam
 from bridgezone.algorithms.rollout import Rollout
 from bridgezone.errors import InputError
 from bridgezone.models.rl_modules import team_of
@@ -27,7 +27,7 @@ class ArrayLearner(TorchLearner):
         self.settings: Any = self.job.algorithm
         # RLlib's seeding turns this on, and it doubles the cost of every new tensor.
         torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
-        self.optimizers: dict[str, torch.optim.Adam] = {}
+        self.optimizers: dict[str, FlatAdam] = {}
         super().build()
         self.learners: int = config.num_learners
         self.team = team_of(self.module)
@@ -39,7 +39,7 @@ class ArrayLearner(TorchLearner):
     def configure_optimizers_for_module(self, module_id: str, config: Any = None) -> None:
         module: Any = self.module[module_id]
         for group, parameters in module.network.parameter_groups().items():
-            optimizer = torch.optim.Adam(parameters, self.settings.lr, fused=True)
+            optimizer = FlatAdam(parameters, self.settings.lr)
             self.optimizers[f"{module_id}/{group}"] = optimizer
             self.register_optimizer(
                 module_id=module_id, optimizer_name=group, optimizer=optimizer, params=parameters
@@ -71,10 +71,12 @@ class ArrayLearner(TorchLearner):
         if round_index > 0:
             self._standardise(rollout)
 
-        means = {name: torch.stack(values).mean() for name, values in self._measures.items()}
-        if means and self.learners > 1:
-            add_over_learners(list(means.values()))
-        measures = {name: mean.item() for name, mean in means.items()}
+        measures = {}
+        for name, values in self._measures.items():
+            mean = torch.stack(values).mean()
+            if self.learners > 1:
+                distributed.all_reduce(mean)
+            measures[name] = mean.item()
         self._measures.clear()
         if not np.isfinite(list(measures.values())).all():
             raise InputError(
@@ -94,17 +96,17 @@ class ArrayLearner(TorchLearner):
 
     def descend(self, loss: Tensor, *roles: str, group: str = "all") -> None:
         optimizers = [self.optimizers[f"{role}/{group}"] for role in roles]
-        parameters = [p for optimizer in optimizers for p in optimizer.param_groups[0]["params"]]
-        for parameter in parameters:
-            parameter.grad = None
-        loss.backward(inputs=parameters)
+        parameters = [parameter for optimizer in optimizers for parameter in optimizer.parameters]
+        slopes = torch.autograd.grad(loss, parameters, materialize_grads=True)
+        gradient = torch._utils._flatten_dense_tensors(slopes)
         if self.learners > 1:
             # The DDP wrapper would do this only once for each forward pass through it.
-            add_over_learners([p.grad for p in parameters if p.grad is not None])
-        if self.settings.grad_clip is not None:
-            torch.nn.utils.clip_grad_norm_(parameters, self.settings.grad_clip, foreach=True)
+            distributed.all_reduce(gradient)
+        norm, first = torch.linalg.vector_norm(gradient), 0
         for optimizer in optimizers:
-            optimizer.step()
+            end = first + len(optimizer.flat)
+            optimizer.descend(gradient[first:end], self.settings.grad_clip, norm)
+            first = end
 
     def measure(self, name: str, value: Tensor) -> None:
         """`value` is this learner's part of it, as `Counted.mean` gives."""
@@ -123,20 +125,15 @@ class ArrayLearner(TorchLearner):
         """All that learning needs to go on exactly, as nested dicts of arrays."""
         return {
             "networks": self.network_arrays(),
-            "optimizers": {
-                name: {str(i): arrays_of(x) for i, x in optimizer.state_dict()["state"].items()}
-                for name, optimizer in self.optimizers.items()
-            },
+            "optimizers": {name: arrays_of(each.moments) for name, each in self.optimizers.items()},
         }
 
     def set_arrays(self, arrays: dict[str, Any]) -> None:
         for role, network in self.networks.items():
             network.load_state_dict(tensors_of(arrays["networks"][role]))
-        for name, saved in arrays.get("optimizers", {}).items():
-            state = {int(i): tensors_of(moments) for i, moments in saved.items()}
-            self.optimizers[name].load_state_dict(
-                self.optimizers[name].state_dict() | {"state": state}
-            )
+        for name, optimizer in self.optimizers.items():
+            for key, moment in tensors_of(arrays["optimizers"][name]).items():
+                optimizer.moments[key].copy_(moment)
 
     def _standardise(self, rollout: Rollout) -> None:
         inputs = self.team.inputs(rollout.frames)

@@ -43,11 +43,3 @@ class Share(NamedTuple):
     def noise(self, like: Tensor) -> Tensor:
         """Standard normal. Each row gets what it would get from a single learner."""
         return torch.randn(self.whole, *like.shape[1:], device=like.device)[self.rows]
-
-
-def add_over_learners(tensors: list[Tensor]) -> None:
-    """In place, and in one exchange."""
-    flat = torch.cat([tensor.flatten() for tensor in tensors])
-    distributed.all_reduce(flat)
-    for tensor, total in zip(tensors, flat.split([x.numel() for x in tensors]), strict=True):
-        tensor.copy_(total.view_as(tensor))

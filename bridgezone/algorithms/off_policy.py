@@ -10,6 +10,7 @@ from torch import Tensor
 
 from bridgezone.algorithms.learner import ArrayLearner, arrays_of, tensors_of
 from bridgezone.algorithms.minibatch import Counted, Share
+from bridgezone.algorithms.optimizer import flatten
 from bridgezone.algorithms.replay import Replay
 from bridgezone.algorithms.rollout import Rollout
 from bridgezone.models.inputs import Inputs
@@ -42,8 +43,11 @@ class OffPolicyLearner(ArrayLearner):
             )
             for role, network in self.networks.items()
         }
-        self._learned = [p for network in self.networks.values() for p in network.parameters()]
-        self._lagging = [p for target in self.targets.values() for p in target.parameters()]
+        self._learned = [optimizer.flat for optimizer in self.optimizers.values()]
+        self._lagging = [
+            flatten(self.targets[role].parameter_groups()[group])
+            for role, _, group in (name.rpartition("/") for name in self.optimizers)
+        ]
 
     def run_updates(
         self, rollout: Rollout, round_index: int, generator: np.random.Generator
@@ -54,8 +58,7 @@ class OffPolicyLearner(ArrayLearner):
         for update in range(self._updates_by(round_index), self._updates_by(round_index + 1)):
             self.update_on(self.draw(self.settings.batch_size, generator), update)
             if (update + 1) % self.settings.target_every == 0:
-                with torch.no_grad():
-                    torch._foreach_lerp_(self._lagging, self._learned, self.settings.tau)
+                torch._foreach_lerp_(self._lagging, self._learned, self.settings.tau)
 
     @abstractmethod
     def update_on(self, batch: Batch, update: int) -> None:

@@ -85,10 +85,14 @@ class ActorCriticNetwork(Network):
             return features
         return torch.cat([features, self.others(inputs, actions)], -1)
 
-    def action_values(self, situation: Tensor, actions: Tensor, critics: int = 2) -> Tensor:
+    def action_values(
+        self, situation: Tensor, actions: Tensor, critics: int = 2, *, frozen: bool = False
+    ) -> Tensor:
         """[critics, steps, the role's agents], from the first so many critics."""
         x = torch.cat([situation, actions], -1)
-        return torch.stack([critic(x) for critic in list(self.critics)[:critics]]).squeeze(-1)
+        return torch.stack(
+            [critic(x, frozen=frozen) for critic in list(self.critics)[:critics]]
+        ).squeeze(-1)
 
     def parameter_groups(self) -> dict[str, list[nn.Parameter]]:
         groups: dict[str, list[nn.Parameter]] = {"actor": [], "critic": []}

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
-from torch.nn.functional import linear
 from torch_geometric.nn import GATv2Conv
 
-from bridgezone.models.gatv2_kernels import NEGATIVE_SLOPE, attend, attend_backward
+from bridgezone.models.dense import dense
+from bridgezone.models.gatv2_kernels import FEATURES, NEGATIVE_SLOPE, attend, attend_backward
 from bridgezone.models.lanes import LANES
 
 
@@ -51,12 +51,12 @@ class FusedGATv2(GATv2Conv):
         )
 
     def forward(self, x: Tensor, edges: Edges) -> Tensor:
-        if not x.is_cpu or x.dtype != torch.float32:
+        if not x.is_cpu or x.dtype != torch.float32 or (self.edge_dim or 0) > FEATURES:
             return self._unfused(x, edges)
         to_left, to_right = self.lin_l, self.lin_r
         tensors = (
-            linear(x, to_left.weight, to_left.bias),
-            linear(x, to_right.weight, to_right.bias),
+            dense(x, (to_left.weight, to_left.bias)),
+            dense(x, (to_right.weight, to_right.bias)),
             self.att,
             self.lin_edge.weight if self.edge_dim else None,
             self.bias,
@@ -100,6 +100,10 @@ class _EdgeStage:
             raise ValueError(f"each edge needs {len(by_feature)} features")
         if len(starts) != nodes + 1 or left.dtype != torch.float32:
             raise ValueError(f"{nodes} nodes need {nodes + 1} starts, and float32 values")
+        self.features = len(by_feature)
+        if missing := FEATURES - self.features:
+            features = np.concatenate([features, np.zeros((len(sources), missing), np.float32)], 1)
+            by_feature = np.concatenate([by_feature, np.zeros((missing, width), np.float32)])
         self.graph = starts, sources, features
         rows = left.numpy(), right.numpy(), att.numpy().reshape(1, width), by_feature
         self.inputs = tuple(map(self._padded, rows))
@@ -108,7 +112,7 @@ class _EdgeStage:
 
     def forward(self) -> Tensor:
         out = _empty(self.inputs[0].shape)
-        attend(*self.inputs, self.bias, *self.graph, self.attention, out)
+        attend(self.inputs, self.bias, self.graph, self.attention, out)
         return self._trimmed(out)
 
     def backward(self, d_out: Tensor) -> tuple[Tensor | None, ...]:
@@ -116,11 +120,16 @@ class _EdgeStage:
         for summed in (gradients[0], *gradients[2:]):
             summed.fill(0)
         upstream = self._padded(d_out.contiguous().numpy())
-        scratch = np.empty_like(self.attention[0])
-        attend_backward(*self.inputs, *self.graph, self.attention, upstream, *gradients, scratch)
+        attend_backward(self.inputs, self.graph, self.attention, upstream, gradients)
         d_left, d_right, d_att, d_edge_weight, d_bias = map(self._trimmed, gradients)
         d_att = d_att.reshape(1, self.heads, self.size)
-        return d_left, d_right, d_att, d_edge_weight.T if len(d_edge_weight) else None, d_bias[0]
+        return (
+            d_left,
+            d_right,
+            d_att,
+            d_edge_weight[: self.features].T if self.features else None,
+            d_bias[0],
+        )
 
     def _padded(self, rows: np.ndarray) -> np.ndarray:
         if self.size % LANES == 0:

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from bridgezone.models.config import GraphEncoderConfig
+from bridgezone.models.dense import dense
 from bridgezone.models.frozen import FrozenAutoencoder
 from bridgezone.models.gatv2 import Edges, FusedGATv2
 from bridgezone.models.inputs import Inputs
@@ -70,7 +71,10 @@ class HypergraphEncoder(nn.Module):
 
     def _layer(self, depth: int, x: Tensor, edges: Edges) -> Tensor:
         update = self.layers[depth](x, edges)
-        return torch.relu(update + self.skips[depth](x) if self.config.residual else update)
+        if self.config.residual:
+            skip = self.skips[depth]
+            update += dense(x, (skip.weight, skip.bias)) if isinstance(skip, nn.Linear) else x
+        return update.relu_()
 
     def _node_features(self, inputs: Inputs) -> np.ndarray:
         features = inputs.frames["latents"]
@@ -78,6 +82,9 @@ class HypergraphEncoder(nn.Module):
             codes = np.concatenate(
                 [self.codes[role] for role, count in inputs.counts.items() for _ in range(count)]
             )
-            repeated = np.broadcast_to(codes, (inputs.steps, *codes.shape))
-            features = np.concatenate([features, repeated], -1)
+            # Whole steps at a time: copying rows of a few numbers each is slow.
+            blank = np.concatenate([np.zeros_like(features[0]), codes], 1)
+            latents, features = features, np.repeat(blank[None], inputs.steps, 0)
+            for axis in range(latents.shape[-1]):
+                features[..., axis] = latents[..., axis]
         return features.reshape(-1, features.shape[-1])

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from bridgezone.models.config import ModelConfig
+from bridgezone.models.dense import dense
 from bridgezone.user_code import load
 
 
@@ -32,15 +33,16 @@ class Mlp(nn.Module):
             layers[-1].bias.mul_(gain)
         self.hidden, self.output = nn.ModuleList(layers[:-1]), layers[-1]
         self.dropout = config.dropout
+        self._stack = [parameter for layer in layers for parameter in (layer.weight, layer.bias)]
 
-    def forward(self, features: Tensor) -> Tensor:
-        x = features.flatten(0, -2)
+    def forward(self, x: Tensor, *, frozen: bool = False) -> Tensor:
+        """With `frozen`, only the input's gradient is wanted."""
+        # Acting and targets run without gradients, and must never see dropout.
+        learning = self.training and torch.is_grad_enabled()
+        stack = [parameter.detach() for parameter in self._stack] if frozen else self._stack
         if self.body is not None:
-            # So that its dropout, like ours, is on only while learning.
-            x = self.body.train(self.training and torch.is_grad_enabled())(x)
-        for layer in self.hidden:
-            x = layer(x).relu_()
-            # Acting and targets run without gradients, and must never see dropout.
-            if self.dropout and self.training and torch.is_grad_enabled():
-                x = functional.dropout(x, self.dropout)
-        return self.output(x).unflatten(0, features.shape[:-1])
+            x = self.body.train(learning)(x.flatten(0, -2)).unflatten(0, x.shape[:-1])
+        elif self.dropout and learning:
+            while len(stack) > 2:
+                x, stack = functional.dropout(dense(x, stack[:2]).relu(), self.dropout), stack[2:]
+        return dense(x, stack)

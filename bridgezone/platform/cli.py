@@ -5,7 +5,7 @@ import sys
 import typer
 
 from bridgezone.errors import InputError
-from bridgezone.platform.commands import network, playing, report, setting_up, training
+from bridgezone.platform.commands import network, playing, report, setting_up, sweep, training
 from bridgezone.platform.terminal import console
 
 app = typer.Typer(
@@ -18,10 +18,13 @@ app = typer.Typer(
 
 for command in (
     training.train,
+    sweep.sweep,
     training.resume,
     setting_up.check,
     setting_up.pretrain,
     playing.evaluate,
+    playing.inspect,
+    playing.render,
     report.report,
     network.network,
 ):

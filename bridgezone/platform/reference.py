@@ -13,6 +13,7 @@ from bridgezone.graphs.networks.config import GraphFileConfig, NetworkConfig
 from bridgezone.platform.config import Experiment
 from bridgezone.platform.entries import Key, dotted
 from bridgezone.platform.schema import alternatives, is_model, sections
+from bridgezone.platform.sweeps.config import SweepConfig
 from bridgezone.settings import Settings
 
 PAGE = Path(__file__).parents[2] / "docs" / "configuration.md"
@@ -20,6 +21,7 @@ MARKER = "<!-- The rest is written by `python -m bridgezone.platform.reference`.
 
 _PARTS: list[tuple[str, type[Settings], Key]] = [
     ("Experiment settings", Experiment, ()),
+    ("Sweep settings", SweepConfig, ("sweep",)),
     ("USV/AUV settings", UsvAuvConfig, ("env", "kwargs")),
     ("`bridgezone network` settings", NetworkConfig, ()),
     ("`bridgezone network FILE.graphml` settings", GraphFileConfig, ()),
