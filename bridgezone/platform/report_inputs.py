@@ -1,6 +1,7 @@
 """Finds the run folders of a report, and reads their seeds."""
 
 import json
+import posixpath
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from math import isfinite
@@ -10,12 +11,13 @@ from bridgezone.errors import InputError
 from bridgezone.platform.report_settings import settings_of
 from bridgezone.reports.arms import BYTES_TAG, TRAINING_RETURN, Seed, Series, measures_of
 from bridgezone.reports.grouping import Found
+from bridgezone.storage import remote
 from bridgezone.storage.files import reading
 from bridgezone.storage.report_folder import ReportFolder
 from bridgezone.storage.run_folder import Run
 from bridgezone.storage.sweep_folder import Sweep
 
-Place = str | Path | Run
+Place = str | Path | Run | Sweep
 Runs = Place | Iterable[Place | tuple[str, Place]] | Mapping[str, Place | Iterable[Place]]
 
 _DEEPEST = 3
@@ -25,13 +27,17 @@ def read_runs(runs: Runs) -> list[Found]:
     """Each folder once, however often it is given."""
     found: dict[Path, Found] = {}
     for name, place in _named(runs):
-        text = str(place.path if isinstance(place, Run) else place)
-        inside = list(_runs_in(text, _DEEPEST))
+        given = place.location if isinstance(place, Run | Sweep) else str(place)
+        path = remote.local(given)
+        remote.fetch(path)
+        inside = list(_runs_in(path, _DEEPEST))
         # `runs/*` may well match an earlier report.
-        if not inside and not ReportFolder(Run.at(text).path).exists():
-            raise InputError(f"{text} is not a run, a sweep, or a folder that holds runs.")
-        for folder, label in inside:
-            run = Run.open(folder)
+        if not inside and not ReportFolder(path).exists():
+            raise InputError(f"{given} is not a run, a sweep, or a folder that holds runs.")
+        # The page shows a folder as it was given, without a URI's options.
+        shown = given.partition("?")[0] if remote.is_mirrored(path) else given
+        for run, label in inside:
+            folder = posixpath.join(shown, *run.path.relative_to(path).parts)
             if name or run.path.resolve() not in found:
                 found[run.path.resolve()] = _read(run, folder, name, label)
     if not found:
@@ -47,17 +53,15 @@ def _named(runs: Runs) -> list[tuple[str | None, Place]]:
     return [each if isinstance(each, tuple) else (None, each) for each in runs]
 
 
-def _runs_in(place: str, depth: int) -> Iterator[tuple[str, str | None]]:
-    """Each run folder at or under `place`, with what its sweep calls it."""
-    run, stem = Run.at(place), place.rstrip("/")
-    if run.exists():
-        yield place, None
-    elif Sweep.at(place).exists():
-        for label, member in Sweep.open(place).named_runs().items():
-            yield f"{stem}/{member.path.name}", label
-    elif depth and run.path.is_dir():
-        for child in sorted(run.path.glob("[!.]*/")):
-            yield from _runs_in(f"{stem}/{child.name}", depth - 1)
+def _runs_in(path: Path, depth: int) -> Iterator[tuple[Run, str | None]]:
+    """Each run at or under `path`, with what its sweep calls it."""
+    if Run(path).exists():
+        yield Run(path), None
+    elif Sweep(path).exists():
+        yield from ((run, label) for label, run in Sweep.open(path).named_runs().items())
+    elif depth:
+        for child in sorted(path.glob("[!.]*/")):
+            yield from _runs_in(child, depth - 1)
 
 
 def _read(run: Run, folder: str, name: str | None, label: str | None) -> Found:
@@ -74,16 +78,14 @@ def _read(run: Run, folder: str, name: str | None, label: str | None) -> Found:
             if entry["status"] == "done":
                 measures_of(entry["evaluation"])
         seeds.append(Seed(number, folder, entry, _series(run.seed(number).metrics), versions))
-    # A winner's fresh seeds must not be pooled with those that chose it.
-    if name is None and _confirms(run):
-        name = label or run.path.name
-    return Found(folder, name, label, *settings_of(run), seeds, teams == {"all"})
+    one_team = teams == {"all"}
+    return Found(folder, name, label, *settings_of(run), seeds, one_team, _confirms(run))
 
 
 def _confirms(run: Run) -> bool:
-    sweep = run.path.resolve().parent
-    configs = Sweep.open(sweep).configs if Sweep.at(sweep).exists() else []
-    return any(config.confirms for config in configs if config.name == run.path.resolve().name)
+    path = run.path.resolve()
+    configs = Sweep.open(path.parent).configs if Sweep(path.parent).index.is_file() else []
+    return any(config.confirms for config in configs if config.name == path.name)
 
 
 def _series(path: Path) -> dict[str, Series]:

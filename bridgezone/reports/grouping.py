@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from bridgezone.errors import InputError
 from bridgezone.reports.arms import MOST_DRAWN, Arm, Seed, Settings, Task
+from bridgezone.storage.sweep_folder import shown
 
 _TIME_STAMP = re.compile(r"-\d{8}-\d{6}(-\d+)?$")
 _SECTION = re.compile(r"^(env\.kwargs|env|evaluation)\.")
@@ -30,13 +31,15 @@ class Found(NamedTuple):
     """All that decide its results."""
     seeds: list[Seed]
     one_team: bool
+    confirms: bool
+    """It repeats a sweep's winner, so its seeds must not be pooled with those that chose it."""
 
 
 def group(runs: Sequence[Found]) -> list[Task]:
     """In the order in which each task and each arm first appears."""
     by_task: dict[str, dict[Any, list[Found]]] = defaultdict(lambda: defaultdict(list))
     for run in runs:
-        by_task[_key(run.task)][run.name, _key(run.settings)].append(run)
+        by_task[_key(run.task)][run.name, run.confirms, _key(run.settings)].append(run)
     tasks = [_task(list(arms.values())) for arms in by_task.values()]
     arm_names = list(dict.fromkeys(arm.name for task in tasks for arm in task.arms))
     taken = Counter[str]()
@@ -58,7 +61,7 @@ def as_text(value: Any) -> str:
     """A setting, as an override would write it."""
     if isinstance(value, list):
         return f"[{', '.join(map(as_text, value))}]"
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return shown(value)
 
 
 def _key(value: Any) -> str:

@@ -131,7 +131,7 @@ def test_a_sweeps_winner_is_never_pooled_with_the_seeds_that_chose_it():
     sweep.configs = [Config(f"ppo-00{index}", "ppo") for index in range(2)]
     sweep.configs.append(Config("ppo-confirm", "ppo", confirms="ppo-000"))
     sweep.save()
-    assert arms("s") == {"ppo": [-7]}
+    assert arms("s") == arms(sweep) == {"ppo": [-7]}
     assert arms(["s/ppo-000", "s/ppo-confirm"]) == {"ppo-000": [-5], "ppo-confirm": [-7]}
 
 
