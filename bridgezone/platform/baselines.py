@@ -57,7 +57,7 @@ def add_baselines(task: Task) -> None:
 
 
 def _players(env: EnvConfig) -> dict[str, Callable[[EnvConfig], Act]]:
-    players = {"Random": _random}
+    players: dict[str, Callable[[EnvConfig], Act]] = {"Random": _random}
     if _has_twin(env):
         players["Scripted (full information)"] = _mpe_pilot
     elif env.id == ids.USV_AUV and not env.wrappers:
@@ -82,10 +82,13 @@ def _measure(
         return measures_of(read_json(path)["evaluation"])
     from bridgezone.algorithms.episodes import play
 
-    config = EvaluationConfig(episodes=episodes)
-    quick = EnvConfig(id=_SAME_STARTS, kwargs={"id": env.id, "kwargs": env.kwargs})
-    seeds = range(first, first + episodes)
-    evaluation = play(quick if _has_twin(env) else env, _NO_ZONE, _Player(make(env)), seeds, config)
+    player, quick = _Player(make(env)), _has_twin(env)
+    if quick:
+        env = EnvConfig(id=_SAME_STARTS, kwargs={"id": env.id, "kwargs": env.kwargs})
+    # That class is named here, and not by a run. It makes only the three built-in tasks.
+    with allowing(quick):
+        seeds, config = range(first, first + episodes), EvaluationConfig(episodes=episodes)
+        evaluation = play(env, _NO_ZONE, player, seeds, config)
     with suppress(OSError):
         write_json(path, {"evaluation": evaluation})
     return measures_of(evaluation)
