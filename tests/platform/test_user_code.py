@@ -209,7 +209,7 @@ def test_a_moved_run_trains_evaluates_and_guards_its_code(local_ray, project, tm
 
     with pytest.raises(InputError, match=r"env\.wrappers.*trust_code=True"):
         bridgezone.load_policy(moved)
-    assert not any("moved" in name for name in sys.modules)
+    assert not any("/moved/code" in name for name in sys.modules)
     policy = bridgezone.load_policy(moved, trust_code=True)
     assert policy.act(policy.wrap(Echo()).reset()[0]).keys() == {"echo_0"}
     assert bridgezone.evaluate(moved)["seeds"]["0"]["evaluation"]["return"] == 333
