@@ -54,6 +54,8 @@ class Flattener:
         with np.errstate(over="ignore"):
             self.space = spaces.Box(low.astype(np.float32), high.astype(np.float32))
         parts = tuple(leaf.part for leaf in leaves if leaf.part.size)
+        self.all_parts = parts
+        """Also when they are all numbers, for their names."""
         self.parts = parts if any(part.kind != "numbers" for part in parts) else ()
         ends = np.cumsum(sizes).tolist()
         self._steps = [
