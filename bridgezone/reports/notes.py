@@ -14,11 +14,11 @@ def cautions(task: Task) -> Iterator[str]:
         yield from _about(arm)
     learners = [arm for arm in task.arms if not arm.scripted]
     if single := [arm for arm in learners if len(arm.finished) == 1]:
-        yield f"One finished seed gives no interval ({_which(single, task)})."
+        yield f"One finished seed gives no interval{_which(single, task)}."
     if few := [arm for arm in learners if 1 < len(arm.finished) < ENOUGH_SEEDS]:
         yield (
-            f"With fewer than {ENOUGH_SEEDS} seeds, bootstrap intervals are too narrow "
-            f"({_which(few, task)})."
+            f"With fewer than {ENOUGH_SEEDS} seeds, bootstrap intervals are too narrow"
+            f"{_which(few, task)}."
         )
     if not task.one_team:
         yield (
@@ -45,7 +45,7 @@ def _about(arm: Arm) -> Iterator[str]:
         statuses = ", ".join(f"{count} {status}" for status, count in unfinished.items())
         yield (
             f"“{arm.name}”: {len(arm.finished)} of {len(arm.seeds)} seeds finished ({statuses}). "
-            "Only those count."
+            "Only finished seeds count."
         )
     if arm.repeats:
         numbers = dict.fromkeys(str(seed.number) for seed in arm.repeats)
@@ -59,9 +59,8 @@ def _about(arm: Arm) -> Iterator[str]:
 
 
 def _which(arms: list[Arm], task: Task) -> str:
-    if len(arms) == len(task.arms):
-        return "every arm" if len(arms) > 1 else "train more with --seeds"
-    return _some(f"“{arm.name}”" for arm in arms)
+    names = _some(f"“{arm.name}”" for arm in arms)
+    return "" if len(arms) == len(task.arms) else f" ({names})"
 
 
 def _some(names: Iterable[str]) -> str:
