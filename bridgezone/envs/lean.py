@@ -7,7 +7,10 @@ from pettingzoo.utils.conversions import aec_to_parallel_wrapper
 
 
 def lean(env: ParallelEnv | AECEnv) -> ParallelEnv | AECEnv:
-    """Most are converted from turn-based ones, and build each observation twice in a step."""
+    """Most are converted from turn-based ones, and build each observation twice in a step.
+
+    The result takes no wrappers: SuperSuit's would turn it back into a turn-based env.
+    """
     if type(env) is not aec_to_parallel_wrapper:
         return env
     return aec_to_parallel_wrapper(_Unobserved(env.aec_env))

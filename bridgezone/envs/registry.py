@@ -153,7 +153,7 @@ def _adapt(id: str, config: EnvConfig, zone: ZoneConfig, copies: int, state: boo
     make = bare_maker(id, config.kwargs)
     direct = id.startswith("mpe/") and all(named_arguments(e)[0] in OURS for e in config.wrappers)
     envs = [make() for _ in range(copies)]
-    if ":" not in id:
+    if direct or not (":" in id or config.wrappers):
         envs = [Direct(env) if direct else lean(env) for env in envs]
     return FromPettingZoo(
         [apply_wrappers(env, config.wrappers) for env in envs],

@@ -9,11 +9,11 @@ from gymnasium import spaces
 from pettingzoo.test import parallel_api_test
 
 from bridgezone.envs import BridgingZone
-from bridgezone.envs.config import EnvConfig
+from bridgezone.envs.config import EnvConfig, ZoneConfig
 from bridgezone.envs.from_pettingzoo import FromPettingZoo
 from bridgezone.envs.parts import Part, texts_of
 from bridgezone.envs.random_actions import random_actions
-from bridgezone.envs.registry import most_copies
+from bridgezone.envs.registry import make_env, most_copies
 from bridgezone.envs.to_parallel import ParallelView
 from bridgezone.errors import InputError
 from tests.toy_envs import Dials, Echo
@@ -94,6 +94,15 @@ def test_a_large_image_is_shrunk_by_averaging():
 def test_few_copies_of_an_env_that_draws_run_at_once():
     assert most_copies(EnvConfig(id="mpe/simple_tag")) == 100
     assert most_copies(EnvConfig(id="butterfly/pistonball")) <= 8
+
+
+def test_pistonball_through_supersuit():
+    wrappers = ["color_reduction_v0", {"resize_v1": {"x_size": 16, "y_size": 24}}, "frame_stack_v1"]
+    config = EnvConfig(id="butterfly/pistonball", kwargs={"n_pistons": 4}, wrappers=wrappers)
+    env = make_env(config, ZoneConfig(share="none"), 1, state=True)
+    view = env.step(random_actions(env.roles, env.reset([0]), np.random.default_rng(0))).view
+    assert env.roles[0].parts == (Part("", "image", (24, 16, 4)),)
+    assert 0 < view.state.max() <= 1 and view.state.size <= 32 * 32 * 3
 
 
 def test_a_nested_observation_is_cut_into_named_parts():
