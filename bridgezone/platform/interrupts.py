@@ -9,6 +9,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import FrameType
 
 from bridgezone.errors import InputError
 from bridgezone.platform.ray_start import import_path
@@ -19,7 +20,13 @@ def sigterm_as_interrupt() -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    before = signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+
+    def interrupt(number: int, frame: FrameType | None) -> None:
+        # A shell's background job starts with Ctrl-C ignored.
+        handler = signal.getsignal(signal.SIGINT)
+        (handler if callable(handler) else signal.default_int_handler)(number, frame)
+
+    before = signal.signal(signal.SIGTERM, interrupt)
     try:
         yield
     finally:
@@ -71,12 +78,12 @@ def as_child() -> Iterator[list[str]]:
 
     def watch() -> None:
         os.read(sys.stdin.fileno(), 1)
-        os.kill(os.getpid(), signal.SIGINT)
+        os.kill(os.getpid(), signal.SIGTERM)
 
     threading.Thread(target=watch, daemon=True).start()
     _, refusal, *arguments = sys.argv
     try:
-        with suppress(KeyboardInterrupt):
+        with suppress(KeyboardInterrupt), sigterm_as_interrupt():
             yield arguments
     except InputError as error:
         Path(refusal).write_text(str(error), encoding="utf-8")

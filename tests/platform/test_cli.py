@@ -5,16 +5,14 @@ import os
 import signal
 import subprocess
 import sys
-import time
-from pathlib import Path
 
 import psutil
 import pytest
 
 from bridgezone.platform.loading import load_experiment, presets
 from bridgezone.platform.plan import make_plan
-
-PROGRAM = str(Path(sys.executable).with_name("bridgezone"))
+from bridgezone.storage.run_folder import Run
+from tests.clusters import PROGRAM, wait_for
 
 
 def command(*arguments, cwd, **variables):
@@ -35,7 +33,11 @@ def command(*arguments, cwd, **variables):
         ("train spread env.id=pettingzoo.mpe.simple_spread_v3", "mpe/simple_spread_v4"),
         ("train spread algorithm.name=scripted", "pilots only"),
         ("train spread model.hidden_by_role.agnt=[8]", "Did you mean agent?"),
-        ("train spread rollout.envs=9999 rollout.runners=9999", "10000 CPUs (1 to learn + 9999"),
+        ("train spread rollout.envs=9999 rollout.runners=9999", "10000 CPUs (1 for itself + 9999"),
+        ("train speaker_listener algorithm.buffer=1e12", "GB for its replay buffer"),
+        ("train spread loggers.wandb.api_key=abc", "Set WANDB_API_KEY"),
+        ("train spread loggers.wand.project=a", "wandb"),
+        ("train spread warm_start=nowhere", "not a run folder"),
         ("train speaker_listener env.id=classic/tictactoe_v3", "would read what their opponents"),
         ("train speaker_listener env.id=pettingzoo.classic.rps_v2:env", "their opponents"),
         ("train speaker_listener algorithm.update_every=1e9", "nothing would be learned"),
@@ -89,7 +91,10 @@ def test_what_check_prints_is_a_valid_experiment(tmp_path):
 
 @pytest.mark.parametrize("name", presets())
 def test_every_preset_fits_its_env(name):
-    assert make_plan(load_experiment(name)).backend == "batched"
+    if name == "basic":
+        assert make_plan(load_experiment(name, ["env.id=mpe/simple_tag"])).backend == "pettingzoo"
+    else:
+        assert make_plan(load_experiment(name)).backend == "batched"
 
 
 def test_pretrain_saves_an_autoencoder(tmp_path):
@@ -136,15 +141,13 @@ cli.main()
     ],
 )
 def test_a_stopped_run_says_how_to_go_on_and_leaves_no_process(tmp_path, program, stop):
-    arguments = ["train", "bench_dqn", "steps=1e7", "checkpoint_every=500", "--out", "run"]
+    arguments = ["train", "bench_dqn", "steps=1e7", "checkpoint_every=1e7", "--out", "run"]
     process = subprocess.Popen(
         [*program, *arguments], cwd=tmp_path, stderr=subprocess.PIPE, text=True
     )
     try:
-        deadline = time.monotonic() + 180
-        while not list(tmp_path.glob("run/seed_0/metrics.jsonl")):
-            assert process.poll() is None and time.monotonic() < deadline
-            time.sleep(0.2)
+        summary = tmp_path / "run" / "summary.json"
+        wait_for(lambda: summary.exists() and "steps_per_second" in summary.read_text(), process)
         family = psutil.Process(process.pid).children(recursive=True)
         addresses = {
             connection.laddr.ip
@@ -161,7 +164,8 @@ def test_a_stopped_run_says_how_to_go_on_and_leaves_no_process(tmp_path, program
     assert process.returncode == 130
     assert f"bridgezone resume {tmp_path}/run" in errors
     assert "Traceback" not in errors
-    summary = json.loads((tmp_path / "run" / "summary.json").read_text())
-    assert summary["seeds"]["0"]["status"] == "interrupted"
+    run = Run.open(tmp_path / "run")
+    assert run.seeds[0]["status"] == "interrupted"
+    assert run.seed(0).checkpoints.steps() == [run.seeds[0]["env_steps"]]
     _, left = psutil.wait_procs(family, timeout=10)
     assert not [member for member in left if member.status() != psutil.STATUS_ZOMBIE]

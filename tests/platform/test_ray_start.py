@@ -57,7 +57,7 @@ def test_a_named_cluster_is_left_as_it_is(tmp_path):
             print(ray._private.ray_constants.ENABLE_RAY_CLUSTER)
     """
     printed = run_fresh(script, tmp_path, RAY_ADDRESS="127.0.0.1:1")
-    assert printed == ["log_to_driver", "logging_level", "True"]
+    assert printed == ["log_to_driver", "logging_level", "runtime_env", "True"]
 
 
 def test_after_a_plain_import_of_ray_training_moves_to_a_child_process(tmp_path):

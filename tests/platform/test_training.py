@@ -3,19 +3,25 @@
 import json
 import re
 import shutil
+import sys
+from importlib.machinery import ModuleSpec
 from pathlib import Path
+from unittest.mock import MagicMock
 
 import numpy as np
 import pytest
 from mpe2 import simple_speaker_listener_v4, simple_spread_v4
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorboard.plugins.hparams import metadata
 
 import bridgezone
 from bridgezone.envs import usv_auv_v0
 from bridgezone.errors import InputError
-from bridgezone.platform.loading import load_experiment
+from bridgezone.platform.loading import dump_experiment, load_experiment
 from bridgezone.platform.training import SeedsFailed
+from bridgezone.storage.checkpoints import read_tree
 from bridgezone.storage.run_folder import Run
+from tests.mishaps import curves
 from tests.toy_tasks import experiment
 
 pytestmark = pytest.mark.xdist_group("runs")
@@ -55,11 +61,6 @@ def play(policy, env, seeds):
     return total / len(seeds)
 
 
-def curves(folder):
-    events = EventAccumulator(str(folder)).Reload()
-    return {tag: [point.step for point in events.Scalars(tag)] for tag in events.Tags()["scalars"]}
-
-
 def test_the_summary_has_every_seed(run):
     summary = json.loads((run.path / "summary.json").read_text())
     assert summary["format"] == 1
@@ -72,10 +73,8 @@ def test_the_summary_has_every_seed(run):
 
 def test_the_folder_holds_its_config_and_no_pickle_or_absolute_path(run):
     assert load_experiment(run.config) == load_experiment("speaker_listener_muted", SHORT)
-    assert run.description()["env"] == {
-        "id": "mpe/simple_speaker_listener_v4",
-        "backend": "batched",
-    }
+    env = run.description()["env"]
+    assert (env["id"], env["backend"]) == ("mpe/simple_speaker_listener_v4", "batched")
     files = [path for path in run.path.rglob("*") if path.is_file() and path.name != ".lock"]
     kinds = {"events" if path.name.startswith("events.") else path.suffix for path in files}
     assert kinds == {".json", ".jsonl", ".yaml", ".safetensors", "events"}
@@ -110,11 +109,113 @@ def test_the_same_seed_gives_identical_weights(run, tmp_path):
 
 def test_tensorboard_has_few_documented_tags_against_env_steps(run, mission):
     manual = (Path(__file__).parents[2] / "docs" / "metrics.md").read_text()
-    for folder in (run.seed(0), mission.seed(0)):
-        tags = curves(folder.path)
-        assert 5 < len(tags) <= 30
+    for each in (run, mission):
+        tags, pretraining = curves(each.seed(0).path), curves(each.pretraining)
+        pictures = EventAccumulator(str(each.seed(0).path)).Reload().Tags()["images"]
+        assert pictures == ["evaluation/episode"]
+        assert list(pretraining.values()) == [[1, 2]] * 3
         assert tags["evaluation/return"][-1] == tags["loss/value"][-1] == 2_000
-        assert set(tags) <= set(re.findall(r"`([\w/]+)`", manual))
+        assert 5 < len(every := {*tags, *pretraining, *pictures}) <= 30
+        assert every <= set(re.findall(r"`([\w/]+)`", manual))
+
+
+def test_the_hparams_tab_gets_the_settings(run):
+    events = EventAccumulator(str(run.seed(1).path)).Reload()
+    content = events.PluginTagToContent(metadata.PLUGIN_NAME)[metadata.SESSION_START_INFO_TAG]
+    shown = metadata.parse_session_start_info_plugin_data(content).hparams
+    assert (shown["seed"].number_value, shown["algorithm.name"].string_value) == (1, "ddqn")
+    final = events.Scalars("final/return")[0].value
+    assert final == pytest.approx(run.seeds[1]["evaluation"]["return"])
+
+
+MY_CALLBACKS = """
+import pathlib
+from ray import tune
+from ray.rllib.callbacks.callbacks import RLlibCallback
+from bridgezone.storage.checkpoints import write_tree
+
+class InTheTrial(RLlibCallback):
+    def on_algorithm_init(self, *, algorithm, **kwargs):
+        first = algorithm.on_learner(lambda learner: learner.network_arrays())
+        write_tree(algorithm.job.run.path / f"first_{algorithm.config.seed}", first)
+
+    def on_train_result(self, *, result, **kwargs):
+        result["scalars"]["mine/steps"] = result["timesteps_total"]
+
+class InTheDriver(tune.Callback):
+    def on_trial_complete(self, iteration, trials, trial, **info):
+        pathlib.Path(trial.config["run"], "complete").touch()
+
+class ForEpisodes(RLlibCallback):
+    def on_episode_end(self, **kwargs):
+        pass
+
+class Neither:
+    pass
+"""
+
+
+@pytest.fixture(scope="module")
+def warm(run, tmp_path_factory):
+    """Begins from `run`, with the user's callbacks, and logs to a mock of MLflow."""
+    folder = tmp_path_factory.mktemp("warm")
+    (folder / "mine.py").write_text(MY_CALLBACKS)
+    settings = SHORT | {"steps": 1_000, "warm_start": str(run.path)}
+    settings["callbacks"] = [f"{folder}/mine.py:InTheTrial", f"{folder}/mine.py:InTheDriver"]
+    settings["loggers.mlflow"] = {"experiment_name": "lab", "tracking_uri": str(folder / "unused")}
+    mlflow = MagicMock(__spec__=ModuleSpec("mlflow", None), __version__="3.0.0")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("mlflow", "mlflow.tracking", "mlflow.utils", "mlflow.utils.mlflow_tags"):
+            patch.setitem(sys.modules, name, mlflow)
+        warm = bridgezone.train(
+            "speaker_listener_muted", seeds=[1], overrides=settings, out=folder / "run", quiet=True
+        )
+    return warm, mlflow.MlflowClient.return_value
+
+
+def test_a_warm_start_begins_from_the_same_seeds_policy(run, warm):
+    np.testing.assert_equal(read_tree(warm[0].path / "first_1"), read_tree(run.seed(1).policy))
+    assert warm[0].seed(1).policy.read_bytes() != run.seed(1).policy.read_bytes()
+    with pytest.raises(InputError, match="had no finished seed 2"):
+        bridgezone.resume(warm[0].path, seeds=3, overrides={"loggers": None})
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"model.hidden": [8]}, "do not fit this experiment's networks"),
+        ({"gae.epochs": 3}, "gae.epochs must be as in"),
+        ({}, "had no finished seed 2.*warm_start=RUN/seed_0"),
+    ],
+)
+def test_a_warm_start_that_does_not_fit_is_refused(run, tmp_path, settings, message):
+    settings = SHORT | {"warm_start": str(run.path)} | settings
+    with pytest.raises(InputError, match=message):
+        bridgezone.train(run.config, seeds=3, overrides=settings, out=tmp_path / "warm")
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_users_rllib_and_tune_callbacks_are_called(warm):
+    assert curves(warm[0].seed(1).path)["mine/steps"] == [250, 500, 750, 1_000]
+    assert (warm[0].path / "complete").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("ForEpisodes", "on_episode_end .* never be called"), ("Neither", "neither")],
+)
+def test_a_callback_that_would_be_ignored_is_refused(tmp_path, name, message):
+    (tmp_path / "mine.py").write_text(MY_CALLBACKS)
+    with pytest.raises(InputError, match=message):
+        settings = {"callbacks": [f"{tmp_path}/mine.py:{name}"]}
+        bridgezone.train("spread", overrides=settings, out=tmp_path / "run")
+
+
+def test_a_named_logger_gets_the_settings_and_the_curves(warm):
+    calls = [call.kwargs for call in warm[1].log_metric.call_args_list]
+    assert [c["step"] for c in calls if c["key"] == "evaluation/return"] == [250, 500, 750, 1_000]
+    logged = {call.kwargs["key"]: call.kwargs["value"] for call in warm[1].log_param.call_args_list}
+    assert (logged["algorithm.name"], logged["seed"]) == ("ddqn", 1)
 
 
 def test_resume_goes_on_from_a_checkpoint_to_the_same_weights(run, tmp_path):
@@ -149,6 +250,13 @@ def test_a_policy_trained_with_2_auvs_runs_with_6(mission):
     assert len(env.possible_agents) == 7
     reported = larger["seeds"]["0"]["evaluation"]["return"]
     assert play(policy, env, range(2)) == pytest.approx(reported, rel=1e-3)
+
+
+def test_a_run_from_32_runners_and_a_gpu_evaluates_here(run, tmp_path):
+    large = Run(shutil.copytree(run.path, tmp_path / "large"))
+    settings = {"rollout.runners": 32, "resources.gpus": 1}
+    large.config.write_text(dump_experiment(load_experiment(run.config, settings)))
+    assert bridgezone.evaluate(large.path)["seeds"] == run.summary["seeds"]
 
 
 def test_a_policy_runs_without_one_of_its_roles(mission):
@@ -204,6 +312,8 @@ def test_one_seed_crashes_and_the_other_finishes(local_ray, tmp_path):
         (lambda p: bridgezone.train("spread", out=p), "already holds a run.*bridgezone resume"),
         (lambda p: bridgezone.train("spread", out=p / "seed_0"), "not an empty folder"),
         (lambda p: bridgezone.resume(p, overrides={"algorithm.lr": 1}), "algorithm.lr was fixed"),
+        (lambda p: bridgezone.train("spread", out=p, resume=True), "a run with another"),
+        (lambda p: bridgezone.train("spread", resume=True), "needs --out"),
         (lambda p: bridgezone.resume(p, overrides={"steps": 10}), "not lower"),
         (lambda p: bridgezone.evaluate(p, overrides=["zone.share=raw"]), "was fixed"),
         (lambda p: bridgezone.evaluate(p, episodes=0), "episodes must be"),

@@ -1,0 +1,108 @@
+"""A Ray of several nodes on loopback, in a process of its own, and the programs that use it."""
+
+import os
+import secrets
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+PROGRAM = str(Path(sys.executable).with_name("bridgezone"))
+PATIENCE = 600
+
+
+def wait_for(condition, process=None):
+    deadline = time.monotonic() + PATIENCE
+    while not (found := condition()):
+        assert process is None or process.poll() is None, process.communicate()
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return found
+
+
+class LoopbackCluster:
+    """Its nodes share a disk, but each works in a folder of its own."""
+
+    def __init__(self, folder, **variables):
+        self.folder = folder
+        # With this file in HOME, Ray does not ask which cloud it is on.
+        (folder / "ray_bootstrap_config.yaml").write_text("{}")
+        self.environment = os.environ | variables
+        self.environment |= {
+            "HOME": str(folder),
+            "RAY_TMPDIR": str(folder),
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_AUTH_MODE": "token",
+            "RAY_AUTH_TOKEN": secrets.token_hex(16),
+        }
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", __file__],
+            cwd=folder,
+            env=self.environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+        self.address, self.dashboard = self._ask("add head")
+
+    def add(self, name, group=""):
+        """`group` is what an autoscaler marks its nodes with."""
+        self._ask(f"add {name} {group}")
+
+    def kill(self, name):
+        self._ask(f"kill {name}")
+
+    def start(self, *arguments, cwd, program=PROGRAM):
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        environment = self.environment | {"RAY_ADDRESS": self.address}
+        return subprocess.Popen([program, *arguments], cwd=cwd, env=environment, **pipes)
+
+    def run(self, *arguments, **options):
+        return finished(self.start(*arguments, **options))
+
+    def close(self):
+        self.process.communicate(timeout=PATIENCE)
+
+    def _ask(self, request):
+        print(request, file=self.process.stdin, flush=True)
+        for line in self.process.stdout:
+            if line.startswith("ready "):
+                return line.split()[1:]
+        raise RuntimeError("The cluster has ended.")
+
+
+def finished(process):
+    try:
+        output = process.communicate(timeout=PATIENCE)
+    finally:
+        process.kill()
+    return subprocess.CompletedProcess(process.args, process.returncode, *output)
+
+
+def _serve():
+    from ray.cluster_utils import Cluster
+
+    home, cluster, nodes = Path.cwd(), Cluster(), {}
+    try:
+        for request in sys.stdin:
+            verb, name, *group = request.split()
+            if verb == "kill":
+                cluster.remove_node(nodes.pop(name), allow_graceful=False)
+            else:
+                (home / name).mkdir(exist_ok=True)
+                os.chdir(home / name)
+                os.environ["BRIDGEZONE_CACHE"] = str(home / name / "cache")
+                options = {"labels": {"ray.io/node-group": group[0]}} if group else {}
+                if not nodes:
+                    options |= {"include_dashboard": True, "dashboard_port": 0, "no_monitor": True}
+                    # So that a lost node is noticed in seconds.
+                    options["_system_config"] = {"health_check_period_ms": 500}
+                nodes[name] = cluster.add_node(num_cpus=1, num_gpus=1, **options)
+            print("ready", cluster.address, cluster.webui_url, flush=True)
+    finally:
+        cluster.shutdown()
+
+
+if __name__ == "__main__":
+    _serve()
