@@ -32,8 +32,6 @@ CHANGEABLE = (
     "loggers",
 )
 
-require_cpus = require_fit_here
-
 
 class SeedsFailed(RuntimeError):
     """Some seeds failed. The others finished, and `run` has them all in its summary."""

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from moto.server import ThreadedMotoServer
 from pyarrow.fs import FileSystem
+from ruamel.yaml import YAML
 
 import bridgezone
 from bridgezone.errors import InputError
@@ -244,3 +245,10 @@ def test_a_submitted_job_trains_into_a_shared_folder(cluster, tmp_path):
     result = cluster.run(*submit, *train, cwd=tmp_path, program=str(programs / "ray"))
     assert result.returncode == 0, result.stdout + result.stderr
     assert Run.open(tmp_path / "run").seeds[0]["status"] == "done"
+
+
+def test_the_cluster_launchers_file_fits_rays_schema():
+    from ray.autoscaler._private.util import prepare_config, validate_config
+
+    file = Path(__file__).parents[2] / "deploy" / "cluster.yaml"
+    validate_config(prepare_config(YAML(typ="safe").load(file)))
