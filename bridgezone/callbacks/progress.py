@@ -39,9 +39,7 @@ class ShowProgress(Callback):
             self.progress.console.print(f"{_name(trial)}: {env_steps:,} of {total:,} steps, {note}")
 
     def on_trial_recover(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
-        self.progress.console.print(
-            f"{_name(trial)}: lost a process, and goes back to a checkpoint"
-        )
+        self.progress.console.print(f"{_name(trial)}: was cut off, and goes back to a checkpoint")
         self.on_trial_complete(iteration, trials, trial)
 
     def on_trial_complete(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:

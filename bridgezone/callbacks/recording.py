@@ -2,12 +2,14 @@
 
 import re
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ray.tune import Callback
 
 from bridgezone.storage.files import write_bytes
+from bridgezone.storage.remote import StoreError
 from bridgezone.storage.run_folder import Run
 
 SECONDS_BETWEEN_UPDATES = 1.0
@@ -33,14 +35,15 @@ class RecordSeeds(Callback):
         elif "progress" in result:
             self._update(trial, **entry, status="paused", progress=result["progress"])
         elif time.monotonic() > self.updated + SECONDS_BETWEEN_UPDATES:
-            self._update(trial, **entry)
+            with suppress(StoreError):
+                self._update(trial, **entry)
 
     def on_trial_recover(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
         self._update(trial, retries=trial.num_failures)
 
     def on_trial_error(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
         report = Path(trial.error_file).read_text()
-        self._fail(trial, "one of its processes died, and resources.retries was used up", report)
+        self._fail(trial, "a process died or the store failed, and no retry was left", report)
 
     def _fail(self, trial: Any, error: str, report: str) -> None:
         folder = Run.at(trial.config["run"]).seed(trial.config["seed"])

@@ -10,6 +10,7 @@ from ray import tune
 from ray.exceptions import RayError, RayTaskError
 
 from bridgezone.errors import InputError
+from bridgezone.storage.remote import StoreError
 
 if TYPE_CHECKING:
     from bridgezone.platform.seed_training import SeedTraining
@@ -31,7 +32,7 @@ class SeedTrial(tune.Trainable):
         return True
 
     def step(self) -> dict[str, Any]:
-        """Tune retries a trial that raises. That helps only if a process died."""
+        """Tune retries a trial that raises. That helps only if a process or the store failed."""
         try:
             if self.training is None:
                 reserved: Any = self.trial_resources
@@ -41,9 +42,9 @@ class SeedTrial(tune.Trainable):
                 )
             return self.training.step(self.config.get("stop_at"))
         except Exception as error:
-            if _is_a_death(error):
+            if _may_pass(error):
                 raise
-            return {"done": True, "error": describe(error), "traceback": traceback.format_exc()}
+            return {"done": True, "error": _describe(error), "traceback": traceback.format_exc()}
 
     def checkpoint_now(self) -> None:
         if self.training is not None:
@@ -68,13 +69,14 @@ def _training_class() -> "type[SeedTraining]":
         gc.enable()
 
 
-def _is_a_death(error: Exception) -> bool:
+def _may_pass(error: BaseException) -> bool:
     if isinstance(error, RayTaskError):
-        return _is_a_death(error.cause)
-    return isinstance(error, RayError) and not getattr(error, "actor_init_failed", False)
+        return _may_pass(error.cause)
+    failed_to_start = getattr(error, "actor_init_failed", False)
+    return isinstance(error, RayError | StoreError) and not failed_to_start
 
 
-def describe(error: BaseException) -> str:
+def _describe(error: BaseException) -> str:
     if isinstance(error, RayTaskError):
-        return describe(error.cause)
+        return _describe(error.cause)
     return str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"

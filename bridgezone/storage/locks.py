@@ -51,7 +51,7 @@ def _lease(path: Path, busy: InputError) -> Iterator[None]:
 
     def keep_renewing() -> None:
         while not released.wait(RENEW_SECONDS):
-            with suppress(InputError):
+            with suppress(remote.StoreError):
                 renew()
 
     if (found := read()) is not None:

@@ -18,6 +18,10 @@ from bridgezone.errors import InputError
 CHECKPOINTS = "checkpoints"
 
 
+class StoreError(InputError):
+    """The store refused, or did not answer. That may pass."""
+
+
 class _Store(NamedTuple):
     scheme: str
     options: str
@@ -122,7 +126,7 @@ def _opened(path: Path) -> Iterator[tuple[Any, str]]:
     try:
         yield _file_system(store, key.partition("/")[0]), key
     except (OSError, ValueError) as error:
-        raise InputError(f"Cannot use {location(path)}: {error}") from None
+        raise StoreError(f"Cannot use {location(path)}: {error}") from None
 
 
 @cache

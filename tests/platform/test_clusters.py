@@ -8,7 +8,10 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+import jsonschema
+import numpy as np
 import pytest
+import ray
 from moto.server import ThreadedMotoServer
 from pyarrow.fs import FileSystem
 from ruamel.yaml import YAML
@@ -134,8 +137,6 @@ def test_a_run_on_s3_with_the_users_code_survives_a_lost_node(cluster, s3, tmp_p
 
 
 def test_s3_keeps_two_checkpoints_and_takes_over_a_dead_writers_lock(s3, monkeypatch):
-    import numpy as np
-
     monkeypatch.setattr(locks, "RENEW_SECONDS", 0.05)
     folder = remote.local(s3("abandoned"))
     locks.write_bytes(folder / locks.LOCK, b"of a command that was killed")
@@ -248,7 +249,6 @@ def test_a_submitted_job_trains_into_a_shared_folder(cluster, tmp_path):
 
 
 def test_the_cluster_launchers_file_fits_rays_schema():
-    from ray.autoscaler._private.util import prepare_config, validate_config
-
+    schema = Path(ray.__file__).parent / "autoscaler" / "ray-schema.json"
     file = Path(__file__).parents[2] / "deploy" / "cluster.yaml"
-    validate_config(prepare_config(YAML(typ="safe").load(file)))
+    jsonschema.validate(YAML(typ="safe").load(file), json.loads(schema.read_text()))

@@ -67,7 +67,7 @@ def test_a_seed_that_loses_one_of_two_learners_finishes(local_ray, tmp_path):
 
 def test_a_seed_with_no_retry_left_fails(local_ray, tmp_path):
     settings = SPREAD | {"resources.retries": 0, "callbacks": ["tests.mishaps:KillsItself"]}
-    with pytest.raises(SeedsFailed, match="one of its processes died"):
+    with pytest.raises(SeedsFailed, match="no retry was left"):
         bridgezone.train("spread", overrides=settings, out=tmp_path, quiet=True)
     assert "died" in Run.open(tmp_path).seed(0).error.read_text()
 
