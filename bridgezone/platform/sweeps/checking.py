@@ -18,7 +18,7 @@ from bridgezone.platform.sweeps.points import blaming
 from bridgezone.platform.user_callbacks import check_callbacks
 from bridgezone.platform.warm_start import WarmStart
 from bridgezone.platform.yaml_text import format_yaml
-from bridgezone.storage.sweep_folder import shown
+from bridgezone.storage.sweep_folder import Config, shown
 
 PROBE_EPISODES = 4
 
@@ -38,10 +38,10 @@ def check_design(design: Design) -> None:
     # A metric that only some arms have is shown for those.
     elsewhere = {name for name in settings.show if name != "return"}
     known: set[str] = set()
-    for config, experiment in (found[0] for found in design.candidates.values()):
-        with blaming(design.declared, config):
+    for arm, found in design.candidates.items():
+        with blaming(design.declared, Config(arm, arm)):
             if settings.metric != "return" or elsewhere - known:
-                known |= (names := metric_names(experiment))
+                known |= (names := metric_names(found[0].experiment))
                 _require(design, "metric", settings.metric, names)
     for name in sorted(elsewhere):
         _require(design, "show", name, known)
