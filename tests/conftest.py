@@ -3,6 +3,7 @@ import os
 # Ray reads this once, on import. It keeps a local Ray on the loopback address.
 os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
 os.environ["SDL_VIDEODRIVER"] = "dummy"
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ["OMP_NUM_THREADS"] = "1"
 
 import pytest
@@ -34,7 +35,7 @@ def build_algorithm(local_ray, tmp_path):
     """Builds the RLlib Algorithm of an experiment in this process, without Tune."""
     from pkgutil import resolve_name
 
-    from bridgezone.platform.launch import job_of
+    from bridgezone.platform.jobs import job_of
     from bridgezone.platform.loading import load_experiment
     from bridgezone.platform.plan import make_plan
     from bridgezone.platform.pretraining import autoencoder_for
