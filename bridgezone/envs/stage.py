@@ -2,6 +2,7 @@
 
 import os
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from bridgezone.envs.from_pettingzoo import FromPettingZoo
 from bridgezone.envs.in_folder import InFolder
 from bridgezone.envs.mpe import names as mpe_names
 from bridgezone.envs.mpe.original import is_mpe2
+from bridgezone.envs.observations import Flattener
 from bridgezone.envs.protocol import BatchedEnv, Role
 from bridgezone.envs.registry import make_env
 from bridgezone.envs.to_parallel import ParallelView
@@ -43,11 +45,16 @@ class Stage:
         self.mission = source if isinstance(source, UsvAuvEnv) else None
 
     @property
-    def source(self) -> Any:
-        """What is under every wrapper: a batched env, or a raw PettingZoo one."""
+    def _inner(self) -> BatchedEnv:
         env = self.env
         while isinstance(env, Zoned | InFolder):
             env = env.env
+        return env
+
+    @property
+    def source(self) -> Any:
+        """What is under every wrapper: a batched env, or a raw PettingZoo one."""
+        env = self._inner
         if not isinstance(env, FromPettingZoo):
             return env
         raw = env.envs[0].unwrapped
@@ -102,7 +109,8 @@ class Stage:
         config, world = self.mission.config, self.mission.world
         fleet, size = world.fleets[0], config.nodes.visit_radius
         things = [
-            _thing(f"{name} target", (auv["target_x"], auv["target_y"]), size, (0.6, 0.6, 0.6)) | {"target_of": name}
+            _thing(f"{name} target", (auv["target_x"], auv["target_y"]), size, (0.6, 0.6, 0.6))
+            | {"target_of": name}
             for name, auv in zip(config.auv_names, fleet[config.usvs :], strict=True)
             if auv["active"]
         ]
@@ -122,6 +130,10 @@ class Stage:
         elif self.mission is not None:
             channels = USV_CHANNELS if role.name == "usv" else AUV_CHANNELS
             known = [name.replace("_", " ") for name in channels]
+        if not role.parts and isinstance(inner := self._inner, FromPettingZoo):
+            env = inner.envs[0]
+            id = next(each for each in env.possible_agents if str(each) == agent)
+            role = replace(role, parts=Flattener(env.observation_space(id)).all_parts)
         parts = [(part, span) for part, span in role.spans if part.kind == "numbers"]
         # A wrapper that stacks or pads observations changes their length.
         if len(known) == role.channels == sum(part.size for part, _ in parts):

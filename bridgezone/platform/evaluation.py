@@ -91,9 +91,14 @@ def _with_trained_zone(experiment: Experiment, trained: Experiment) -> Experimen
     return experiment.model_copy(update={"zone": zone})
 
 
-def _difference(changed: dict[str, Any], unchanged: dict[str, Any]) -> dict[str, float]:
-    return {
+def _difference(changed: dict[str, Any], unchanged: dict[str, Any]) -> dict[str, Any]:
+    """Of each measure that both have."""
+    measures = {
         name: value - unchanged[name]
         for name, value in changed.items()
         if isinstance(value, float) and isinstance(unchanged.get(name), float)
     }
+    if not isinstance(changed.get("return_by_role"), dict):
+        return measures
+    by_role = _difference(changed["return_by_role"], unchanged["return_by_role"])
+    return measures | {"return_by_role": by_role}

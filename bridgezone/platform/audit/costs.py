@@ -9,10 +9,14 @@ from rich.table import Table
 
 from bridgezone.platform.terminal import console
 
+COLUMNS = (("unchanged", ""), ("evaluation", ""), ("difference", "+"))
+"""Each one's key, and its sign in a format."""
+
 
 def print_costs(results: Mapping[str, Any]) -> None:
     """Each seed's return with and without the change, then every measure's mean over the seeds."""
-    out, seeds = console(), results["seeds"]
+    out = console()
+    seeds = {seed: _flat(entry) for seed, entry in results["seeds"].items()}
     done = [entry for entry in seeds.values() if "evaluation" in entry]
     changes = [f"{key}={_text(value)}" for key, value in results["changed"].items()]
     if results["revoked"]:
@@ -29,12 +33,24 @@ def print_costs(results: Mapping[str, Any]) -> None:
         out.print(f"Mean ± deviation over {len(done)} of {len(seeds)} seeds:")
     by_measure = _table("measure")
     for name in done[0]["difference"]:
-        if all(name in entry["difference"] for entry in done):
+        if all(isinstance(entry["difference"].get(name), float) for entry in done):
             by_measure.add_row(name, *_cells(done, name))
     out.print(by_measure)
     out.print("return is an episode's undiscounted sum of rewards, averaged over agents.")
     if results["revoked"]:
         out.print("Revoking cuts the zone. What the env itself passes between agents still passes.")
+
+
+def _flat(entry: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Each role's return becomes a measure, unless all are equal."""
+    if "evaluation" not in entry or len(set(entry["unchanged"]["return_by_role"].values())) < 2:
+        return entry
+    return {
+        key: {"return": entry[key]["return"]}
+        | {f"return of {role}": value for role, value in entry[key]["return_by_role"].items()}
+        | entry[key]
+        for key, _ in COLUMNS
+    }
 
 
 def _text(value: Any) -> str:
@@ -50,7 +66,7 @@ def _table(first: str) -> Table:
 
 def _cells(entries: Sequence[Mapping[str, Any]], name: str) -> list[str]:
     cells = []
-    for key, sign in (("unchanged", ""), ("evaluation", ""), ("difference", "+")):
+    for key, sign in COLUMNS:
         values = [entry[key][name] for entry in entries]
         spread = f" ± {statistics.stdev(values):.2f}" if len(values) > 1 else ""
         cells.append(f"{statistics.fmean(values):{sign}z.2f}{spread}")

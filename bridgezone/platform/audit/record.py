@@ -16,6 +16,7 @@ from bridgezone.platform.audit.plain import numbers, picture_url
 from bridgezone.platform.audit.revoking import Revocation
 from bridgezone.platform.policy import LearnedPolicy
 from bridgezone.storage.files import FORMAT
+from bridgezone.user_code.references import file_reference
 
 MAX_BYTES = 64 * 2**20
 BATCH = 25
@@ -93,9 +94,9 @@ class Recording:
             "run": choice.run.path.resolve().name,
             "seed": choice.seed,
             "episode": choice.episode,
-            "env": self.experiment.env.id.rpartition("/./")[2],
-            "algorithm": self.experiment.algorithm.name.rpartition("/./")[2],
-            "share": zone.share.rpartition("/./")[2],
+            "env": _without_folder(self.experiment.env.id),
+            "algorithm": _without_folder(self.experiment.algorithm.name),
+            "share": _without_folder(zone.share),
             "radius": zone.radius,
             "revoked": self.episode.revocation.agents,
             "length": len(self.episode.rewards),
@@ -163,6 +164,12 @@ class Recording:
                     scores if legal is None else np.where(legal[0, row], scores, np.nan)
                 )
         return found
+
+
+def _without_folder(name: str) -> str:
+    """A page is passed around, so it does not tell where its maker keeps the run."""
+    reference = file_reference(name)
+    return f"{reference.file.as_posix()}:{reference.name}" if reference else name
 
 
 def _zones(view: View, agents: tuple[str, ...]) -> list[list[str]]:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from bridgezone.algorithms.episodes import Player
+from bridgezone.envs.ids import USV_AUV
 from bridgezone.envs.protocol import ByRole, View
 from bridgezone.envs.usv_auv.env import UsvAuvEnv
 from bridgezone.errors import InputError
@@ -71,7 +72,9 @@ def _tracks(choice: Choice, mission: UsvAuvEnv, fleets: np.ndarray) -> list[byte
     config = mission.config
     width, height = config.area
     flights = {f"As flown ({config.usv_control})": fleets}
-    for x, y in ((width / 2, height / 2), (0, 0)):
+    # A mission made by the user's own code may not take the settings that moor its USV.
+    moorings = [(width / 2, height / 2), (0, 0)] if choice.experiment.env.id == USV_AUV else []
+    for x, y in moorings:
         flights[f"USV fixed at ({x:g}, {y:g})"] = _flown_moored(choice, mission, [x, y])
     return [tracks_figure(config, mission.world.nodes[0], flights), tracks_csv(config, fleets)]
 

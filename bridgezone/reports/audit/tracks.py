@@ -44,7 +44,7 @@ def tracks_figure(
     figure = Figure((11.5, 4.8), layout="constrained")
     left, right = figure.subplots(1, 2, width_ratios=(1, 1.05))
     _draw_tracks(left, config, nodes, next(iter(flights.values())))
-    for colour, (label, fleets) in zip(FLIGHT_COLOURS, flights.items(), strict=True):
+    for colour, (label, fleets) in zip(FLIGHT_COLOURS, flights.items(), strict=False):
         _draw_error(right, config, fleets, label, colour)
     right.set(title="Localisation error of the AUVs", xlabel="time (s)", ylabel="RMS error (m)")
     right.set_yscale("log")

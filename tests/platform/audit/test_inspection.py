@@ -1,3 +1,5 @@
+import base64
+import io
 import json
 import re
 from collections import Counter
@@ -5,8 +7,10 @@ from collections import Counter
 import numpy as np
 import pytest
 from mpe2 import simple_speaker_listener_v4
+from PIL import Image
 
 import bridgezone
+from bridgezone.envs.registry import make_pettingzoo
 from bridgezone.platform.audit import record
 from bridgezone.platform.audit.inspection import inspect
 from tests.browser import open_page
@@ -16,6 +20,20 @@ HOSTILE = "</script><img src=x onerror=alert(1)>{{ 7 }}"
 REMEMBERS = {"zone.share": "learned", "algorithm.name": "ppo", "algorithm.gru": 8}
 TURNS = {"env": {"id": "tests.toy_envs:TurnTaking"}, "zone": {"share": "raw"}}
 FLEET = {"env": {"id": "tests.toy_envs:Fleet"}, "zone": {"share": "both"}}
+DRAWN = """
+import numpy as np
+from tests.toy_envs import ComeAndGo
+
+class Drawn(ComeAndGo):
+    metadata = {"render_modes": ["rgb_array"]}
+
+    def __init__(self, render_mode=None):
+        super().__init__()
+        self.render_mode = render_mode
+
+    def render(self):
+        return np.full((5, 7, 3), 40 * self.steps, np.uint8)
+"""
 
 
 class Renamed(ComeAndGo):
@@ -108,6 +126,23 @@ def test_in_a_turn_based_game_one_agent_acts_and_illegal_moves_have_no_score(unt
         assert sum(filter(None, mover["scores"])) == pytest.approx(1, abs=1e-3)
 
 
+def test_a_picture_is_recorded_as_the_agent_saw_it(untrained, recorded):
+    run = untrained("speaker_listener_picture", {"zone.share": "raw"})
+    _, [step] = recorded(run, steps=1)
+    [url] = step["agents"][0]["images"].values()
+    shown = Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2])))
+    observations, _ = make_pettingzoo(bridgezone.load_policy(run).experiment.env).reset(seed=0)
+    np.testing.assert_array_equal(shown, observations["speaker_0"])
+
+
+def test_a_users_file_is_drawn_and_its_folder_is_not_told(untrained, recorded, tmp_path):
+    (tmp_path / "mine.py").write_text(DRAWN)
+    run = untrained({"env": {"id": f"{tmp_path}/mine.py:Drawn"}, "zone": {"share": "none"}})
+    header, steps = recorded(run)
+    assert header["env"] == "mine.py:Drawn"
+    assert len({step["picture"] for step in steps}) == 6
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -169,6 +204,7 @@ def test_every_kind_of_run_gives_a_page_and_names_stay_text(untrained, tmp_path)
         (untrained({"env": {"id": f"{__name__}:Renamed"}}), HOSTILE),
         (untrained(TURNS), "Does not act"),
         (untrained(FLEET), "boat_0"),
+        (untrained({"env": {"id": "tests.toy_envs:Dials"}, "zone": {"share": "raw"}}), "entry 1"),
         (untrained("usv_auv", short | {"algorithm.name": "scripted"}), "target distance"),
         (untrained("usv_auv", short | {"env.kwargs.auvs": 9}), "Zone of"),
         (untrained("speaker_listener", {"zone.share": "none"}), "landmark 2 dy"),

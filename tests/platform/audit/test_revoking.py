@@ -87,7 +87,10 @@ def test_the_cost_is_measured_against_the_unchanged_policy(muted):
         assert entry["unchanged"] == plain["seeds"][seed]["evaluation"]
         assert entry == apart["seeds"][seed]
         lost = entry["evaluation"]["return"] - entry["unchanged"]["return"]
-        assert entry["difference"] == {"return": lost}
+        assert entry["difference"] == {
+            "return": lost,
+            "return_by_role": pytest.approx({"speaker": lost, "listener": lost}),
+        }
     assert any(entry["difference"]["return"] for entry in revoked["seeds"].values())
 
 
@@ -103,7 +106,7 @@ def test_both_sides_play_the_changed_env(mission, capsys):
     table = capsys.readouterr().out
     assert "zone.radius=50.0; revoked auv_1" in table
     assert f"{entry['difference']['return']:+.2f}" in table
-    assert "localization_rmse" in table
+    assert "localization_rmse" in table and "return of usv" in table
 
 
 def test_what_cannot_be_revoked_is_refused(muted, untrained):

@@ -15,7 +15,7 @@ function verdict(agent, names) {
   if (agent.action === undefined) return "Does not act in this step.";
   const { via } = state, shares = agent.action_alone !== undefined;
   if (Array.isArray(agent.action)) {
-    const moved = html("span", { class: "differs" }, number(change(agent)));
+    const moved = html("span", { class: "differs" }, String(Number(change(agent).toPrecision(2))));
     if (!shares) return "Acts on its own observation.";
     return change(agent) ? [`Without ${via} it changes by up to `, moved, "."] : `Without ${via}: the same.`;
   }
@@ -29,7 +29,8 @@ function actionTable(agent, names) {
   const shares = agent.action_alone !== undefined;
   const sides = [shares ? "with" : "value", shares && "without"];
   if (Array.isArray(agent.action)) {
-    const row = (value, entry) => [names[entry], number(value), shares && number(agent.action_alone[entry])];
+    const text = agent.action.concat(agent.action_alone ?? []).every(Number.isInteger) ? String : number;
+    const row = (value, entry) => [names[entry], text(value), shares && text(agent.action_alone[entry])];
     return table(["action", ...sides], agent.action.slice(0, MOST_ROWS).map(row));
   }
   if (!agent.scores) return null;

@@ -1,4 +1,4 @@
-const MAP_SIDE = 310, TRAIL = 60, MOST_MAP_LABELS = 12;
+const MAP_SIDE = 310, TRAIL = 60, MOST_MAP_LABELS = 8;
 
 // One scale for the whole episode, or null if the env gives no positions.
 function mapPlacing({ header, steps }) {
