@@ -16,7 +16,7 @@ SMALL_AUTOENCODER = {"gae.observations": 300, "gae.epochs": 1}
 
 @pytest.fixture(scope="session")
 def untrained(tmp_path_factory):
-    """`untrained(experiment, overrides)` is the path of a run with seeds 0 and 1. Do not edit it."""
+    """`untrained(experiment, overrides)` is a run with seeds 0 and 1. Do not edit it."""
     made = {}
 
     def make(source, overrides):
