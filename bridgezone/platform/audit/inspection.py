@@ -8,7 +8,6 @@ from pathlib import Path
 from bridgezone.errors import InputError
 from bridgezone.platform.audit.episode import Episode, choose
 from bridgezone.platform.audit.outputs import output_path, require_free
-from bridgezone.platform.audit.record import Recording
 from bridgezone.platform.layers import Overrides
 from bridgezone.platform.terminal import console
 from bridgezone.reports.audit.page import audit_page
@@ -40,6 +39,8 @@ def inspect(
         raise InputError(f"--steps must be 1 to {MAX_STEPS:,}, not {steps:,}.")
     if start < 0:
         raise InputError(f"--start counts from 0, so it cannot be {start:,}.")
+    from bridgezone.platform.audit.record import Recording  # torch, only once the input is good
+
     with closing(Episode(choice)) as played:
         lines = Recording(played, range(start, start + steps)).lines()
     record = "".join(lines).encode()

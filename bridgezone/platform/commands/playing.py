@@ -6,13 +6,12 @@ from typing import Annotated
 
 import typer
 
-from bridgezone.platform.commands.options import (
-    AsJson,
-    Overrides,
-    RunPath,
-    SeedList,
-)
+from bridgezone.platform.commands.options import AsJson, RunPath, SeedList
 
+Changes = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[KEY=VALUE]...", help="A changed env or zone, as zone.radius=0.5."),
+]
 Revoke = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME", help="Cut an agent or role out of every zone. May be repeated."),
@@ -28,7 +27,7 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace existing f
 
 def evaluate(
     run: RunPath,
-    overrides: Overrides = None,
+    overrides: Changes = None,
     episodes: Annotated[int | None, typer.Option(help="For each seed.")] = None,
     seed: SeedList = None,
     revoke: Revoke = None,
@@ -55,7 +54,7 @@ def evaluate(
 
 def inspect(
     run: RunPath,
-    overrides: Overrides = None,
+    overrides: Changes = None,
     seed: OneSeed = None,
     episode: EpisodeNumber = 0,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="A .html or .jsonl.")] = None,
@@ -83,7 +82,7 @@ def inspect(
 
 def render(
     run: RunPath,
-    overrides: Overrides = None,
+    overrides: Changes = None,
     seed: OneSeed = None,
     episode: EpisodeNumber = 0,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="A .gif or .mp4.")] = None,
