@@ -7,7 +7,10 @@ _EXPORTS = {
     "SeedsFailed": "platform.training:SeedsFailed",
     "evaluate": "platform.evaluation:evaluate",
     "load_policy": "platform.policy:load_policy",
+    "ray_session": "platform.ray_start:ray_session",
+    "report": "platform.reporting:report",
     "resume": "platform.training:resume",
+    "sweep": "platform.sweeps.running:sweep",
     "train": "platform.training:train",
 }
 __all__ = list(_EXPORTS)

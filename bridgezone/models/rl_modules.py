@@ -28,18 +28,21 @@ class ZoneRLModule(TorchRLModule):
         config: Any = self.model_config
         self.blueprint: Blueprint = config["blueprint"]
         role = self.blueprint.roles[self.blueprint.role_names.index(config["role"])]
-        self.network = self.blueprint.build(role, config["autoencoder"])
+        self.network: Any = self.blueprint.build(role, config["autoencoder"])
         self.features = FrozenFeatures(self.blueprint, config["autoencoder"])
 
-    def _forward(self, batch: dict[str, Any], **kwargs: Any) -> dict[str, Any]:
-        observations = {
+    def inputs(self, observations: dict[str, Any]) -> Inputs:
+        """From stacked Dict observations. In each step, the observer is its role's first agent."""
+        arrays = {
             key: value.numpy(force=True) if torch.is_tensor(value) else np.asarray(value)
-            for key, value in batch[Columns.OBS].items()
+            for key, value in observations.items()
         }
-        view = pack_view(observations, self.blueprint.roles, self.network.role.name)
+        view = pack_view(arrays, self.blueprint.roles, self.network.role.name)
         device = next(self.parameters()).device
-        inputs = Inputs(self.features(view), self.blueprint.role_names, device)
-        return {Columns.ACTION_DIST_INPUTS: self.network(inputs)[:, 0]}
+        return Inputs(self.features(view), self.blueprint.role_names, device)
+
+    def _forward(self, batch: dict[str, Any], **kwargs: Any) -> dict[str, Any]:
+        return {Columns.ACTION_DIST_INPUTS: self.network(self.inputs(batch[Columns.OBS]))[:, 0]}
 
 
 def module_spec(blueprint: Blueprint, autoencoder: FrozenAutoencoder | None) -> MultiRLModuleSpec:
