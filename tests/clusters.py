@@ -94,6 +94,8 @@ def _serve():
                 os.chdir(home / name)
                 os.environ["BRIDGEZONE_CACHE"] = str(home / name / "cache")
                 options = {"labels": {"ray.io/node-group": group[0]}} if group else {}
+                # Or a node that unpacks a job's folder replaces the one that another is in.
+                options["temp_dir"] = str(home / name)
                 if not nodes:
                     options |= {"include_dashboard": True, "dashboard_port": 0, "no_monitor": True}
                     # So that a lost node is noticed in seconds.

@@ -49,6 +49,11 @@ def require_access(folder: Path, modules: Sequence[str]) -> None:
         files.write_bytes(path, b"")
         return None
 
+    if "runtime_resources" in folder.parts:
+        raise InputError(
+            "A submitted job works in a folder that Ray deletes. Give --out an absolute path or an "
+            "S3 URI."
+        )
     mark = folder / f".probe-{uuid.uuid4().hex}"
     keys = {name: os.environ[name] for name in _KEYS if name in os.environ}
     task: Any = ray.remote(num_cpus=0, runtime_env={"env_vars": keys})(fault)
