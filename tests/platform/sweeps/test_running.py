@@ -22,8 +22,8 @@ from tests.toy_tasks import experiment
 pytestmark = pytest.mark.xdist_group("runs")
 
 PROGRAM = str(Path(sys.executable).with_name("bridgezone"))
-# Two at a time, since each process costs seconds to start.
-TWO_AT_ONCE = {"resources.cpus": 2}
+# Each trial process costs seconds to start.
+ONE_AT_A_TIME = {"resources.cpus": 4}
 
 
 def test_4_configs_by_3_seeds_are_ranked_and_a_crashed_seed_is_not_averaged_away(
@@ -33,7 +33,7 @@ def test_4_configs_by_3_seeds_are_ranked_and_a_crashed_seed_is_not_averaged_away
     train = pretraining.train
     monkeypatch.setattr(pretraining, "train", lambda *given: trained.append(1) or train(*given))
     monkeypatch.setenv("BRIDGEZONE_CACHE", "/dev/null")
-    config = experiment("NameYourOwn", "ppo", "graph", steps=1_200) | TWO_AT_ONCE
+    config = experiment("NameYourOwn", "ppo", "graph", steps=1_200) | ONE_AT_A_TIME
     config["gae"]["epochs"] = 1
     arms = {
         "idle": {"algorithm.lr": 1e-9},
@@ -63,14 +63,13 @@ def test_4_configs_by_3_seeds_are_ranked_and_a_crashed_seed_is_not_averaged_away
 
 
 def test_reward_weights_are_ranked_by_the_data_rate_beside_the_pilot(local_ray, tmp_path):
-    overrides = {
+    overrides = ONE_AT_A_TIME | {
         "steps": 1_000,
         "env.kwargs.max_cycles": 60,
         "evaluation.episodes": 8,
         "sweep.trials": 2,
         "sweep.asha": None,
         "sweep.confirm": 0,
-        "resources.cpus": 4,
         "sweep.arms": {"sac": {}, "pilot": {"algorithm.name": "scripted"}},
     }
     sweep = running.sweep(
@@ -120,7 +119,9 @@ def test_a_killed_search_on_a_users_env_is_moved_and_resumed_to_the_same_end(loc
     (project / "maps").mkdir(parents=True)
     for name, text in {"my_env.py": MY_ENV, "maps/a.txt": "100", "s.yaml": SEARCH}.items():
         (project / name).write_text(text)
-    unbroken = running.sweep(project / "s.yaml", out=tmp_path / "unbroken", quiet=True)
+    unbroken = running.sweep(
+        project / "s.yaml", overrides=ONE_AT_A_TIME, out=tmp_path / "unbroken", quiet=True
+    )
     assert any(config.pruned_at for config in unbroken.configs)
 
     killed = Sweep.at(tmp_path / "killed")
