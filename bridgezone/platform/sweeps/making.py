@@ -73,7 +73,7 @@ def make_later_run(sweep: Sweep, config: Config, seeds: list[int]) -> None:
 
 def learning_experiments(sweep: Sweep) -> list[Experiment]:
     """One for each arm that learns. Only a grid can mix the pilot with learners in one arm."""
-    found = []
+    found: list[Experiment] = []
     for arm in sweep.settings["arms"]:
         runs = (sweep.run(config.name) for config in sweep.tried(arm))
         experiments = (load_experiment(run.config) for run in runs if run.exists())
