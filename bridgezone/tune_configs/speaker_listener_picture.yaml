@@ -1,5 +1,4 @@
-extends: speaker_listener
+extends: speaker_listener_text
 description: Muted speaker-listener whose speaker sees the goal as a picture.
-steps: 50_000
 env:
   wrappers: [mute, goal_as_picture]

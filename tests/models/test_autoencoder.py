@@ -90,6 +90,11 @@ def test_fresh_observations_are_reconstructed(frozen):
     assert frozen.report["held_out"]["mae"] < 0.01
 
 
+def test_values_well_outside_the_training_range_are_reconstructed(frozen):
+    mean = FRESH["rover"].mean(0)
+    assert frozen.reconstruction_error({"rover": mean + 3 * (FRESH["rover"] - mean)}) < 0.02
+
+
 def test_every_varying_value_can_be_read_linearly_from_its_node(frozen):
     for role, values in FRESH.items():
         latents = standardised_latents(frozen, role, values)

@@ -11,7 +11,7 @@ from bridgezone.errors import InputError
 from bridgezone.graphs.config import ProximityConfig
 from bridgezone.graphs.proximity import graph_builder
 from bridgezone.models import vectorizers
-from bridgezone.models.autoencoder_config import AutoencoderConfig
+from bridgezone.models.autoencoder_config import AutoencoderConfig, VectorizerConfig
 from bridgezone.models.frozen import FrozenAutoencoder
 from bridgezone.models.pretraining import pretrained
 from tests.models.drifting import Drifting, fresh_observations
@@ -83,6 +83,16 @@ def test_the_cache_follows_the_code_and_not_its_place(code):
     for reach in ("1", "1.5"):
         (code / "reach.py").write_text(f"R = {reach}")
         assert trains(config_for(code))
+
+
+def test_summaries_bypass_the_vectorizer():
+    config = VectorizerConfig(name=f"{EXAMPLES}/own_vectorizer.py:Waves", precision=0)
+    vectorizer = vectorizers.fit_vectorizer(config, [np.arange(5.0)])
+    scaling = vectorizers.Scaling(np.float32([0, 1]), np.float32([1, 2]))
+    rows, scales = vectorizer.look_up(np.float32([[3.2, 3.2]]), scaling, summaries=1)
+    number, summary = scales[0, :, None] * vectorizer.table[rows[0]]
+    assert number[0] == pytest.approx((3 - 2) / np.arange(5).std())
+    assert summary == pytest.approx([1.1] * 7)
 
 
 def test_the_table_of_values_is_bounded(autoencoder, monkeypatch):

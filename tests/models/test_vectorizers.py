@@ -15,6 +15,7 @@ from bridgezone.models.autoencoder_config import VectorizerConfig
 from bridgezone.models.frozen import FrozenAutoencoder
 from bridgezone.models.pretraining import pretrained
 from bridgezone.models.vectorizers import Scaling, as_texts, fit_vectorizer, rounded
+from bridgezone.storage import embeddings
 from bridgezone.storage.embeddings import EmbeddingStore
 from tests.models.drifting import QUICK, Drifting, fresh_observations
 
@@ -52,6 +53,14 @@ def test_each_text_is_embedded_once():
     EmbeddingStore("once").vectors(["7", "3", "7"], embed)
     assert EmbeddingStore("once").vectors(texts, embed).ravel().tolist() == list(range(2500))
     assert sorted(asked) == sorted(texts)
+
+
+def test_the_embedding_cache_drops_its_oldest(monkeypatch):
+    monkeypatch.setattr(embeddings, "MAX_TEXTS", 3)
+    store = EmbeddingStore("bounded")
+    assert store.vectors(list("abcde"), lambda texts: np.ones((len(texts), 1))).sum() == 5
+    again = store.vectors(list("abcde"), lambda texts: np.zeros((len(texts), 1)))
+    assert again.ravel().tolist() == [0, 0, 1, 1, 1]
 
 
 def test_writers_that_race_end_with_the_same_vectors():
@@ -110,7 +119,8 @@ def test_gpt2_autoencoder_learns_and_ignores_what_was_asked_before(tmp_path, mon
         frozen.encode("rover", far * np.nan)
 
     frozen.save(tmp_path)
-    monkeypatch.setattr(hub, "load", lambda *_: pytest.fail("the cache was warm"))
+    monkeypatch.setenv("BRIDGEZONE_CACHE", str(tmp_path / "another machine's"))
+    monkeypatch.setattr(hub, "load", lambda *_: pytest.fail("the folder carries these values"))
     loaded = FrozenAutoencoder.load(tmp_path)
     assert np.array_equal(loaded.encode("rover", far[1:]), expected[1:])
     assert np.array_equal(loaded.encode("rover", far), expected)
