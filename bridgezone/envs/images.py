@@ -16,7 +16,7 @@ NORMALISED = ((0, 1), (-1, 1), (-0.5, 0.5))
 
 
 class Picture(spaces.Box):
-    """A uint8 [height, width, colours] space that is an image however small it is."""
+    """A uint8 [height, width, colours] space that is an image as it stands, of whatever size."""
 
 
 class ImageForm(NamedTuple):
@@ -35,8 +35,10 @@ class ImageForm(NamedTuple):
         if image.shape == self.shape:
             return image
         planes = np.moveaxis(image if image.dtype == np.uint8 else image.astype(np.float32), 2, 0)
-        size = self.shape[1::-1]
-        return np.dstack([Image.fromarray(x).resize(size, Image.Resampling.BOX) for x in planes])
+        shrunk = (
+            Image.fromarray(x).resize(self.shape[1::-1], Image.Resampling.BOX) for x in planes
+        )
+        return np.dstack([np.asarray(plane) for plane in shrunk])
 
 
 def image_form(box: spaces.Box, most_side: int | None) -> ImageForm | None:
@@ -59,9 +61,8 @@ def image_form(box: spaces.Box, most_side: int | None) -> ImageForm | None:
         pictured = min(height, width) >= least and colours < min(height, width, MOST_COLOURS + 1)
         if pictured or isinstance(box, Picture):
             others = (axis for axis in range(len(box.shape)) if axis not in (first, first + 1))
-            scale = min(1, (most_side or math.inf) / max(height, width))
-            if isinstance(box, Picture):
-                scale = 1
+            longest = math.inf if most_side is None or isinstance(box, Picture) else most_side
+            scale = min(1, longest / max(height, width))
             shape = max(1, round(height * scale)), max(1, round(width * scale)), colours
             return ImageForm((first, first + 1, *others), low, high, shape)
     return None

@@ -37,7 +37,7 @@ def save_experiment(run: Run, experiment: Experiment) -> Experiment:
     Returns the experiment as the run folder gives it, which names the copies. After an
     `InputError`, nothing has been written.
     """
-    data, home = experiment_dict(experiment), Path(run.path).resolve()
+    data, home = experiment_dict(experiment), run.path
     files = _files_by_folder(experiment, data, home)
     names = (f"code_{number}" if number > 1 else "code" for number in count(1))
     unused = (Path(name) for name in names if not (home / name).exists())
@@ -46,7 +46,9 @@ def save_experiment(run: Run, experiment: Experiment) -> Experiment:
     def in_the_run(text: str) -> str:
         if (reference := file_reference(text)) is None:
             return text
-        folder = copies.get(reference.folder) or reference.folder.resolve().relative_to(home)
+        folder = copies.get(reference.folder) or reference.folder.resolve().relative_to(
+            home.resolve()
+        )
         return f"{folder.as_posix()}/./{reference.file.as_posix()}:{reference.name}"
 
     data = rewritten(data, in_the_run)
@@ -71,7 +73,7 @@ def _files_by_folder(experiment: Experiment, data: Any, home: Path) -> dict[Path
     if listed and not references:
         raise InputError("env.files has no effect, since the config names no file.py. Remove it.")
     for reference in references:
-        if not reference.folder.resolve().is_relative_to(home):
+        if not reference.folder.resolve().is_relative_to(home.resolve()):
             by_folder.setdefault(reference.folder, []).append(reference)
             forget(reference)  # So that what it reads on import is seen.
     if not by_folder:
