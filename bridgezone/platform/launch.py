@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pkgutil import resolve_name
 
-from bridgezone.lazy import lazy_exports
 from bridgezone.platform import ray_start
 from bridgezone.platform.interrupts import as_child, run_in_child, sigterm_as_interrupt
 from bridgezone.platform.loading import load_experiment
@@ -24,8 +23,6 @@ _TUNE_SETTINGS = {
     # The user's relative paths keep their meaning.
     "RAY_CHDIR_TO_TRIAL_DIR": "0",
 }
-
-__getattr__ = lazy_exports(__package__, {"job_of": "jobs:job_of"})
 
 
 def launch(run: Run, *, quiet: bool) -> None:

@@ -12,7 +12,6 @@ LOGGERS = {
     "wandb": "ray.air.integrations.wandb:WandbLoggerCallback",
     "mlflow": "ray.air.integrations.mlflow:MLflowLoggerCallback",
 }
-RLLIB_HOOKS = ("on_algorithm_init", "on_train_result")
 
 
 def check_callbacks(experiment: Experiment) -> None:
@@ -25,13 +24,7 @@ def check_callbacks(experiment: Experiment) -> None:
             continue
         if not _is_a(found, "ray.rllib.callbacks.callbacks:RLlibCallback"):
             raise InputError(f"callbacks: {path} is neither an RLlibCallback nor a tune.Callback.")
-        for hook in dir(found):
-            ours = hook.startswith("on_") and not getattr(found, hook).__module__.startswith("ray.")
-            if ours and hook not in RLLIB_HOOKS:
-                raise InputError(
-                    f"callbacks: the {hook} of {path} would never be called, since the runners "
-                    f"build no episode objects. Use {' or '.join(RLLIB_HOOKS)}."
-                )
+        resolve_name("bridgezone.algorithms.rllib_config:check_hooks")(found)
 
 
 def rllib_callbacks(experiment: Experiment) -> list[Any]:

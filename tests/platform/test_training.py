@@ -165,7 +165,13 @@ def warm(run, tmp_path_factory):
     settings["loggers.mlflow"] = {"experiment_name": "lab", "tracking_uri": str(folder / "unused")}
     mlflow = MagicMock(__spec__=ModuleSpec("mlflow", None), __version__="3.0.0")
     with pytest.MonkeyPatch.context() as patch:
-        for name in ("mlflow", "mlflow.tracking", "mlflow.utils", "mlflow.utils.mlflow_tags"):
+        for name in (
+            "mlflow",
+            "mlflow.tracking",
+            "mlflow.exceptions",
+            "mlflow.utils",
+            "mlflow.utils.mlflow_tags",
+        ):
             patch.setitem(sys.modules, name, mlflow)
         warm = bridgezone.train(
             "speaker_listener_muted", seeds=[1], overrides=settings, out=folder / "run", quiet=True
@@ -202,7 +208,7 @@ def test_the_users_rllib_and_tune_callbacks_are_called(warm):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("ForEpisodes", "on_episode_end .* never be called"), ("Neither", "neither")],
+    [("ForEpisodes", "on_episode_end would never be called"), ("Neither", "neither")],
 )
 def test_a_callback_that_would_be_ignored_is_refused(tmp_path, name, message):
     (tmp_path / "mine.py").write_text(MY_CALLBACKS)
