@@ -56,9 +56,8 @@ def build(local_ray):
         algorithm.stop()
 
 
-def greedy_summary(algorithm, episodes=50):
+def greedy_returns(algorithm, episodes=50):
     runner = algorithm.env_runner
-    runner.get_metrics()
     played = runner.sample(num_episodes=episodes, explore=False)
     return {
         agent: np.mean([each.agent_episodes[agent].get_return() for each in played])
@@ -75,7 +74,7 @@ def test_the_hypergraph_carries_a_secret(build, config, iterations):
     """Without it, the right agents can score only a third of the best."""
     algorithm = build(Task(experiment("NameTheLeaders", "ppo", "graph")), config())
     train(algorithm, iterations)
-    assert min(greedy_summary(algorithm).values()) > 0.9 * BEST
+    assert min(greedy_returns(algorithm).values()) > 0.9 * BEST
 
 
 @pytest.mark.parametrize("config", [ppo, dqn])
@@ -83,7 +82,7 @@ def test_no_illegal_action_is_taken(build, config):
     """The toy asserts it, and RLlib's check of envs would fail it."""
     algorithm = build(Task(experiment("BestIsIllegal", "ppo", "raw")), config(100))
     train(algorithm, 2)
-    assert min(greedy_summary(algorithm, 5).values()) == BEST
+    assert min(greedy_returns(algorithm, 5).values()) == BEST
 
 
 def test_ppo_takes_masked_multi_discrete_actions(build):
@@ -94,7 +93,7 @@ def test_ppo_takes_masked_multi_discrete_actions(build):
 def test_standardising_works(build):
     algorithm = build(Task(experiment("FarFromOne", "ppo"), {"model.standardise": True}), ppo())
     train(algorithm, 4)
-    assert min(greedy_summary(algorithm).values()) > 0.9 * BEST
+    assert min(greedy_returns(algorithm).values()) > 0.9 * BEST
 
 
 def test_the_autoencoder_is_outside_the_state_and_the_target(build, tmp_path):
