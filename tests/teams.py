@@ -21,3 +21,9 @@ def untrained_team(roles, zone, autoencoder=None, **settings):
     torch.manual_seed(0)
     networks = {role.name: blueprint.build(role, autoencoder) for role in roles}
     return Team(networks, FrozenFeatures(blueprint, autoencoder))
+
+
+class NormalisingBody(torch.nn.Sequential):
+    def __init__(self, inputs, widths):
+        frozen = torch.nn.Linear(inputs, widths[-1]).requires_grad_(False)
+        super().__init__(torch.nn.BatchNorm1d(inputs), frozen, torch.nn.ReLU())

@@ -270,3 +270,22 @@ class TwoStepGame(BatchedEnv):
     def observe(self):
         state, alive = np.eye(3, dtype=np.float32)[self.stage], np.ones((self.copies, 2), bool)
         return View(dict.fromkeys(self.slots, state[:, None]), alive, alive, state=state)
+
+
+class Relay(Toy):
+    """left_0 acts and leaves. right_0 is paid while it waits, then acts. right_1 joins last."""
+
+    ALIVE = np.array([[1, 1, 0], [1, 1, 0], [0, 1, 1], [0, 1, 1]], bool)
+    ACTING = np.array([[1, 0, 0], [0, 1, 0], [0, 0, 1], [0, 0, 0]], bool)
+    ENDS = np.array([[1, 0, 0], [0, 0, 0], [0, 1, 1]], bool)
+    PAID = np.array([[1.0, 2, 0], [0, 6, 0], [0, 4, 8]])
+
+    def advance(self, actions):
+        paid, ends = self.PAID[self.clock], self.ENDS[self.clock]
+        self.clock += 1
+        return Outcome(paid, ends, ends & False, self.clock == 3)
+
+    def observe(self):
+        alive = self.ALIVE[self.clock]
+        seen = (alive * (self.clock[:, None] - 1)).astype(np.float32)[..., None]
+        return View({"left": seen[:, :1], "right": seen[:, 1:]}, alive, self.ACTING[self.clock])

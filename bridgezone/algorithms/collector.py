@@ -31,8 +31,9 @@ class Moment(NamedTuple):
 
 
 class Collector:
-    def __init__(self, env: BatchedEnv, team: Team) -> None:
-        self.env, self.team = env, team
+    def __init__(self, env: BatchedEnv, team: Team, *, in_step: bool = False) -> None:
+        """With `in_step`, every agent in the episode decides on every step, even to no effect."""
+        self.env, self.team, self.in_step = env, team, in_step
         self.started = False
         self._unfinished: list[Moment] = []
 
@@ -61,6 +62,7 @@ class Collector:
             "tally": {name: getattr(self._tally, name).copy() for name in _TALLIED},
             "unfinished": {str(i): moment._asdict() for i, moment in enumerate(self._unfinished)},
             "memory": self._memory,
+            "ended": self._ended,
         }
 
     def set_state(self, state: dict[str, Any]) -> None:
@@ -69,6 +71,7 @@ class Collector:
         self._begin(self.env.observe(), state.get("memory", {}))
         for name in _TALLIED:
             getattr(self._tally, name)[:] = state["tally"][name]
+        self._ended = state["ended"]
         unfinished = state.get("unfinished", {})
         self._unfinished = [Moment(**unfinished[str(i)]) for i in range(len(unfinished))]
 
@@ -76,6 +79,7 @@ class Collector:
         self.started = True
         self._tally = Tally(self.env, view)
         self._unfinished = []
+        self._ended = np.zeros_like(view.alive)
         self._face(view, memory)
 
     def _face(self, view: View, memory: ByRole) -> None:
@@ -95,7 +99,10 @@ class Collector:
         step = self.env.step({r: self.team.networks[r].for_env(a) for r, a in actions.items()})
         rewards, terminated, truncated, done, _ = step.outcome
         episodes = self._tally.add(before, step)
-        closes = step.last.acting | terminated | truncated | done[:, None]
+        acted, closes = before.acting, step.last.acting | terminated | truncated | done[:, None]
+        if self.in_step:
+            acted, closes = before.alive & ~self._ended, np.ones_like(closes)
+            self._ended = (terminated | truncated) & ~done[:, None]
         final_frames: Frames = {}
         if episodes:
             last_memory = {role: kept[done] for role, kept in memory.items()}
@@ -104,7 +111,7 @@ class Collector:
         self._face(step.view, memory)
         moment = Moment(
             frames,
-            before.acting,
+            acted,
             actions,
             log_probs,
             rewards,

@@ -78,6 +78,11 @@ class LearningConfig(Settings):
         """Whether a critic or mixer would use the env's global state."""
         return False
 
+    @property
+    def mixes(self) -> bool:
+        """Whether each team learns one value."""
+        return False
+
     def network_options(self) -> dict[str, Any]:
         return {}
 
@@ -123,9 +128,12 @@ class QLearningConfig(OffPolicyConfig):
     def reads_state(self) -> bool:
         return self.name == "qmix"
 
+    @property
+    def mixes(self) -> bool:
+        return self.name in ("vdn", "qmix")
+
     def network_options(self) -> dict[str, Any]:
-        mixes = self.name in ("vdn", "qmix")
-        return {"mixer": self.name, "mixer_width": self.mixer_width} if mixes else {}
+        return {"mixer": self.name, "mixer_width": self.mixer_width} if self.mixes else {}
 
     def unused(self) -> dict[str, str]:
         return {} if self.name == "qmix" else {"mixer_width": "name"}

@@ -10,10 +10,12 @@ from torch import Tensor
 
 from bridgezone.algorithms.learner import ArrayLearner, arrays_of, tensors_of
 from bridgezone.algorithms.minibatch import Counted, Share
-from bridgezone.algorithms.optimizer import flatten
+from bridgezone.algorithms.optimizer import flatten, trainable
 from bridgezone.algorithms.replay import Replay
 from bridgezone.algorithms.rollout import Rollout
 from bridgezone.models.inputs import Inputs
+
+REPLAY_SHARE_OF_GPU = 0.4
 
 
 class Batch(NamedTuple):
@@ -34,20 +36,28 @@ class Batch(NamedTuple):
 class OffPolicyLearner(ArrayLearner):
     def build(self) -> None:
         super().build()
-        device: Any = self.device
-        accelerator = None if device.type == "cpu" else device
-        self.replay = Replay(self.settings.buffer, self.job.rollout.length, accelerator)
+        self.replay = Replay(self.settings.buffer, self.job.rollout.length, *self._replay_place())
+        # Running statistics are not learned, so a target reads its network's own.
         self.targets = {
-            role: copy.deepcopy(network, {id(x): x for x in self.standardisers}).requires_grad_(
-                False
-            )
+            role: copy.deepcopy(network, {id(buffer): buffer for buffer in network.buffers()})
             for role, network in self.networks.items()
         }
         self._learned = [optimizer.flat for optimizer in self.optimizers.values()]
         self._lagging = [
-            flatten(self.targets[role].parameter_groups()[group])
+            flatten(trainable(self.targets[role].parameter_groups()[group]))
             for role, _, group in (name.rpartition("/") for name in self.optimizers)
         ]
+        for target in self.targets.values():
+            target.requires_grad_(False)
+
+    def _replay_place(self) -> tuple[torch.device | None, float]:
+        """The GPU, and the bytes of it that the buffer may take."""
+        device: Any = self.device
+        if device.type == "cpu":
+            return None, 0
+        config: Any = self.config
+        whole = torch.cuda.get_device_properties(device).total_memory
+        return device, REPLAY_SHARE_OF_GPU * config.num_gpus_per_learner * whole
 
     def run_updates(
         self, rollout: Rollout, round_index: int, generator: np.random.Generator

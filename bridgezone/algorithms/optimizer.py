@@ -13,7 +13,7 @@ class FlatAdam(torch.optim.Adam):
     """Makes the parameters views of `flat`. They must not be moved to another device afterwards."""
 
     def __init__(self, parameters: Sequence[nn.Parameter], lr: float) -> None:
-        self.parameters = list(parameters)
+        self.parameters = trainable(parameters)
         self.flat = flatten(self.parameters)
         super().__init__([self.flat], lr, fused=True)
         moments = {name: torch.zeros_like(self.flat) for name in ("exp_avg", "exp_avg_sq")}
@@ -30,6 +30,10 @@ class FlatAdam(torch.optim.Adam):
         scale = 1.0 if most_norm is None else min(most_norm / (norm.item() + 1e-6), 1.0)
         arrays = (x.numpy() for x in (self.flat, gradient, *self.moments.values()))
         _adam(*arrays, scale, group["lr"], *group["betas"], group["eps"])
+
+
+def trainable(parameters: Sequence[nn.Parameter]) -> list[nn.Parameter]:
+    return [parameter for parameter in parameters if parameter.requires_grad]
 
 
 def flatten(parameters: Sequence[nn.Parameter]) -> Tensor:

@@ -19,7 +19,7 @@ from bridgezone.algorithms.off_policy import Batch, OffPolicyLearner
 class QLearner(OffPolicyLearner):
     def update_on(self, batch: Batch, update: int) -> None:
         for role, network in self.networks.items():
-            if self.settings.name in ("dqn", "ddqn"):
+            if not self.settings.mixes:
                 self.descend(self.loss(batch, role), role)
             elif network.mixer is not None:
                 self.descend(self.team_loss(batch, role), *network.mixer.roles)

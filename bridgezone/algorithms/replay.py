@@ -1,5 +1,6 @@
 """Replay of whole env steps, from two rings of arrays: one of frames, one of what joins them."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,11 +32,11 @@ class Transitions(NamedTuple):
 class Ring:
     """Keeps the last `size` rows. Rows are numbered from the first ever added.
 
-    Given a `device`, the arrays that only torch reads are kept there.
+    Given a `device`, the arrays that only torch reads are kept there, if they fit its `room`.
     """
 
-    def __init__(self, size: int, device: torch.device | None = None) -> None:
-        self.size, self.added, self.device = size, 0, device
+    def __init__(self, size: int, device: torch.device | None, room: float) -> None:
+        self.size, self.added, self.device, self.room = size, 0, device, room
         self.arrays: dict[str, Any] = {}
 
     def add(self, rows: dict[str, np.ndarray]) -> None:
@@ -62,6 +63,7 @@ class Ring:
         return {"added": np.array(self.added), "arrays": filled}
 
     def set_state(self, state: dict[str, Any]) -> None:
+        self.added = 0
         if arrays := state.get("arrays"):
             self.add(arrays)
         self.added = int(state["added"])
@@ -77,6 +79,8 @@ class Ring:
                 f"The replay buffer needs {needed / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB are "
                 "free. Lower algorithm.buffer."
             )
+        if needed > self.room:
+            self.device = None
         for key, x in rows.items():
             zeros = np.zeros((self.size, *x.shape[1:]), x.dtype)
             self.arrays[key] = (
@@ -86,10 +90,14 @@ class Ring:
 
 class Replay:
     def __init__(
-        self, capacity: int, rollout_length: int, device: torch.device | None = None
+        self,
+        capacity: int,
+        rollout_length: int,
+        device: torch.device | None = None,
+        room: float = math.inf,
     ) -> None:
-        self.steps = Ring(capacity, device)
-        self.frames = Ring(frames_kept(capacity, rollout_length), device)
+        self.steps = Ring(capacity, device, room)
+        self.frames = Ring(frames_kept(capacity, rollout_length), device, room)
         self.oldest = 0
 
     def __len__(self) -> int:
@@ -133,6 +141,7 @@ class Replay:
     def set_state(self, state: dict[str, Any]) -> None:
         self.steps.set_state(state["steps"])
         self.frames.set_state(state["frames"])
+        self.oldest = 0
         self._forget_overwritten()
 
     def _forget_overwritten(self) -> None:

@@ -42,7 +42,7 @@ class ArrayEnvRunner(EnvRunner, Checkpointable):
         copies = len(range(self.index - 1, envs, runners)) if self.index else 1 if runners else envs
         blueprint = self.job.blueprint
         env = make_env(self.job.env, blueprint.zone, copies, state=blueprint.state_size > 0)
-        self.collector = Collector(env, self.team)
+        self.collector = Collector(env, self.team, in_step=self.job.algorithm.mixes)
 
     def sample(
         self, *, round_index: int = 0, exploration: float = 0.0, weights: Any = None, **kwargs: Any

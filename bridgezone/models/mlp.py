@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from bridgezone.models.config import ModelConfig
 from bridgezone.models.dense import dense
-from bridgezone.user_code import load
+from bridgezone.models.own_parts import own_body
 
 
 class Mlp(nn.Module):
@@ -21,7 +21,7 @@ class Mlp(nn.Module):
         widths = [inputs, *config.hidden_by_role.get(role, config.hidden), outputs]
         self.body = None
         if config.body != "mlp":
-            self.body = load(config.body, "model.body")(inputs, widths[1:-1])
+            self.body = own_body(config.body, inputs, widths[1:-1])
             widths = widths[-2:]
         layers = [nn.Linear(*pair) for pair in pairwise(widths)]
         if config.orthogonal:

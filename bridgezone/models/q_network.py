@@ -31,9 +31,8 @@ class QNetwork(Network):
         """A team's mixer, "vdn" or "qmix", is kept by its first role."""
         super().__init__(role, blueprint, autoencoder)
         self.head = Mlp(self.encoder.width, self.action_size, blueprint.model, role.name)
-        mates = [r.name for r in blueprint.roles if (r.team or r.name) == (role.team or role.name)]
         self.mixer: SumMixer | None = None
-        if mixer and mates[0] == role.name:
+        if mixer and (mates := blueprint.teammates(role.name))[0] == role.name:
             monotonic = mixer == "qmix"
             self.mixer = (
                 MonotonicMixer(mates, blueprint, mixer_width) if monotonic else SumMixer(mates)

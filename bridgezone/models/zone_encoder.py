@@ -5,13 +5,12 @@ import torch
 from torch import Tensor, nn
 
 from bridgezone.envs.protocol import Role
-from bridgezone.errors import InputError
 from bridgezone.models import sharing
 from bridgezone.models.blueprint import Blueprint
 from bridgezone.models.frozen import FrozenAutoencoder
 from bridgezone.models.inputs import Inputs
 from bridgezone.models.observation_encoder import ObservationEncoder
-from bridgezone.user_code import load
+from bridgezone.models.own_parts import own_branch
 
 OFFSET_BYTES = 2 * sharing.FLOAT_BYTES
 
@@ -56,10 +55,7 @@ def _branches(
     if share == "learned":
         return {"learned": sharing.LearnedBranch(role, blueprint)}
     if ":" in share:
-        branch = load(share, "zone.share")
-        if not (isinstance(branch, type) and issubclass(branch, sharing.Branch)):
-            raise InputError(f"zone.share: {share} is no subclass of {sharing.__name__}.Branch.")
-        return {"custom": branch(role, blueprint)}
+        return {"custom": own_branch(sharing.Branch, role, blueprint)}
     branches: dict[str, sharing.Branch] = {}
     if blueprint.zone.shares_raw:
         branches["raw"] = sharing.RawBranch(role, blueprint)

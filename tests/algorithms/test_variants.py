@@ -1,12 +1,16 @@
 """What central critics, mixers, memory and the other options can do that the plain forms cannot."""
 
+import copy
+
 import numpy as np
 import pytest
 import torch
 
+from bridgezone.envs.config import ZoneConfig
 from bridgezone.errors import InputError
 from bridgezone.storage.checkpoints import Checkpoints
-from tests.toy_tasks import experiment, train_to_the_end
+from tests.teams import untrained_blueprint
+from tests.toy_tasks import Relay, experiment, train_to_the_end
 
 pytestmark = pytest.mark.xdist_group("algorithms")
 
@@ -87,3 +91,45 @@ def test_a_warm_start_plays_as_its_source_and_refuses_other_shapes(build_algorit
     np.testing.assert_equal(fresh.get_arrays()["learner"]["targets"], weights)
     with pytest.raises(InputError, match=r"left's head.hidden.0.bias is \(32,\) in them"):
         build_algorithm(config, {"model.hidden": [8, 8]}).warm_start(weights)
+
+
+def test_restoring_into_a_used_algorithm_repeats_what_followed(build_algorithm):
+    config = experiment("Recall", "ddqn", steps=2_000)
+    algorithm = build_algorithm(config, {"algorithm.buffer": 500})
+    while algorithm.env_steps < 800:
+        algorithm.train()
+    saved = copy.deepcopy(algorithm.get_arrays())
+    first = copy.deepcopy(train_to_the_end(algorithm).weights())
+    algorithm.set_arrays(saved)
+    np.testing.assert_equal(train_to_the_end(algorithm).weights(), first)
+
+
+def test_a_body_may_have_frozen_layers_and_running_statistics(build_algorithm):
+    config, body = experiment("FarFromOne", "ddqn"), {"model.body": "tests.teams:NormalisingBody"}
+    algorithm = build_algorithm(config, body | {"algorithm.batch_size": 512})
+    before = algorithm.weights()["left"]["network.head.body.1.weight"].copy()
+    assert final_return(algorithm) > 0.9 * BEST
+    state = algorithm.get_arrays()["learner"]
+    assert np.array_equal(state["networks"]["left"]["head.body.1.weight"], before)
+    assert state["targets"]["left"]["head.body.0.running_mean"] == pytest.approx(5000, abs=1)
+
+
+def test_vdn_values_a_relay_of_agents_that_wait_leave_and_join(build_algorithm):
+    """The team of 3 slots is paid 3, 6 and 12 on its three steps, and γ is a half."""
+    algorithm = train_to_the_end(build_algorithm(experiment("Relay", "vdn")))
+    team, env = algorithm.on_learner(lambda learner: learner.team), Relay(1)
+    view = env.reset([0])
+    for playing, wanted in [([0, 1], 3 + 6 / 2 + 12 / 4), ([1], 6 + 12 / 2), ([1, 2], 12)]:
+        inputs = team.inputs(team.features(view))
+        values = torch.cat([network(inputs).mean(-1) for network in team.networks.values()], 1)
+        assert values[0, playing].sum().item() == pytest.approx(wanted, abs=0.2)
+        view = env.step({}).view
+
+
+def test_opponents_are_mixed_apart():
+    roles = Relay(1).roles
+    apart = untrained_blueprint(roles, ZoneConfig(teams=[["left"], ["right"]]))
+    assert apart.teammates("right") == ["right"]
+    assert untrained_blueprint(roles, ZoneConfig()).teammates("right") == ["left", "right"]
+    with pytest.raises(InputError, match="role right are not known to be on one team"):
+        untrained_blueprint(roles, ZoneConfig(teams=[["left", "right_0"]])).teammates("right")
