@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 __all__ = [
     "TWINS",
     "backend",
+    "check_env",
     "check_metrics",
     "known_ids",
     "make_env",
@@ -93,6 +94,19 @@ def make_pettingzoo(config: EnvConfig) -> ParallelEnv | AECEnv:
     """One copy with its wrappers: the parallel form if the env has one, else the turn-based."""
     with working_in(working_folder(config)):
         return apply_wrappers(bare_maker(resolve_id(config.id), config.kwargs)(), config.wrappers)
+
+
+def check_env(config: EnvConfig) -> None:
+    """Finds, before training, the faults that only playing shows."""
+    if ":" in config.id and is_batched(config.id):
+        from bridgezone.envs.conformance import check_batched
+
+        with (
+            working_in(working_folder(config)),
+            closing(make_batched(config.id, 2, config.kwargs)) as env,
+        ):
+            check_batched(env, config.id)
+    check_metrics(config)
 
 
 def check_metrics(config: EnvConfig) -> None:
