@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import torch
 from torch import nn
@@ -36,7 +36,7 @@ def own_branch(base: type, role: str, blueprint: "Blueprint") -> Any:
     if not (isinstance(make, type) and issubclass(make, base)):
         raise InputError(f"zone.share: {path} is no subclass of {base.__module__}.{base.__name__}.")
     with _blaming(f"zone.share: {path}(role, blueprint)"):
-        branch: Any = make(role, blueprint)
+        branch = cast(Any, make)(role, blueprint)
     if not isinstance(getattr(branch, "width", None), int):
         raise InputError(f"zone.share: {path} must set `width`, the size of what it returns.")
     sizes = getattr(branch, "message_bytes", None)

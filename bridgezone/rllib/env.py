@@ -45,7 +45,7 @@ class ZoneEnv(MultiAgentEnv):
         self._endings: dict[Any, tuple[dict, bool]] = {}
         return self._to_act(observations), {}
 
-    def step(self, action_dict: dict) -> tuple[dict, dict, dict, dict, dict]:
+    def step(self, action_dict: dict) -> tuple:
         zoned = self.zoned
         actions = {a: to_env_action(zoned.action_space(a), x) for a, x in action_dict.items()}
         observations, rewards, terminations, truncations, self._infos = zoned.step(actions)

@@ -45,7 +45,7 @@ class Task:
     def __init__(self, experiment: Source, overrides: Overrides = ()) -> None:
         loaded = load_experiment(experiment, overrides)
         _refuse_unused(experiment, overrides)
-        options = getattr(loaded.algorithm, "network_options", dict)()
+        options: dict[str, Any] = getattr(loaded.algorithm, "network_options", dict)()
         for option, (part, remedy) in _BEYOND_STOCK.items():
             if options.get(option):
                 raise InputError(

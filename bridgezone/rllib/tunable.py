@@ -25,7 +25,7 @@ _LEFT_TO_TUNE = {
     "callbacks": "config.callbacks() or tune.RunConfig",
     "loggers": "tune.RunConfig",
     "checkpoint_every": "tune.CheckpointConfig",
-    "warm_start": "the Algorithm's restore()",
+    "warm_start": "algorithm.warm_start(read_tree(policy_file))",
     "resources": "config.learners() and config.resources()",
 }
 
