@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 
 from bridgezone.platform.config import Experiment
 from bridgezone.platform.entries import Builder
-from bridgezone.platform.loading import load_experiment
+from bridgezone.platform.loading import experiment_dict, load_experiment
 from bridgezone.platform.plan import make_plan
 from bridgezone.platform.runs import NewRun, prepare_run
 from bridgezone.platform.sweeps import search
 from bridgezone.platform.sweeps.config import SweepConfig
 from bridgezone.platform.sweeps.design import Design
 from bridgezone.platform.sweeps.points import Candidate, blaming, candidate_at, numbered
-from bridgezone.storage.run_folder import creating
+from bridgezone.storage.run_folder import Run, creating
 from bridgezone.storage.sweep_folder import Config, Sweep
 
 if TYPE_CHECKING:
@@ -56,19 +56,28 @@ def begin(sweep: Sweep, settings: SweepConfig, prepared: list[tuple[Config, NewR
         sweep.save()
 
 
-def make_later_run(sweep: Sweep, config: Config, seeds: list[int]) -> None:
-    """From a run that the sweep has, so that later edits to the user's files do not reach it."""
+def make_later_run(
+    sweep: Sweep, config: Config, seeds: list[int], loaded: dict[Run, Experiment]
+) -> Experiment:
+    """From a run that the sweep has, so that later edits to the user's files do not reach it.
+
+    `loaded` keeps those runs' experiments, since parsing YAML is most of what a new run costs.
+    """
     source = sweep.run(config.confirms or sweep.tried(config.arm)[0].name)
-    experiment = original = load_experiment(source.config)
+    if source not in loaded:
+        loaded[source] = load_experiment(source.config)
+    experiment = original = loaded[source]
     if not config.confirms:
-        experiment = load_experiment(source.config, config.values)
+        experiment = load_experiment(experiment_dict(original), config.values)
     if (key := _autoencoder_key(experiment)) and key == _autoencoder_key(original):
         from bridgezone.models.frozen import FrozenAutoencoder
 
-        new = NewRun(make_plan(experiment), FrozenAutoencoder.load(source.autoencoder))
+        autoencoder = FrozenAutoencoder.load(source.autoencoder, original.gae)
+        new = NewRun(make_plan(experiment), autoencoder)
     else:
         new = prepare_run(experiment, quiet=True)
     new.write(sweep.run(config.name), seeds)
+    return experiment
 
 
 def learning_experiments(sweep: Sweep) -> list[Experiment]:

@@ -45,6 +45,7 @@ class Schedule:
         self.open: dict[str, _Open] = {}
         self.scores: dict[str, float | None] = {}
         """Of the configs that have ended."""
+        self.sources: dict[Run, Experiment] = {}
         self.ready: deque[Trial] = deque()
         self.changed = True
         self.confirming = False
@@ -89,7 +90,7 @@ class Schedule:
         if not run.exists():
             config.error = None
             try:
-                make_later_run(self.sweep, config, seeds)
+                each.experiment = make_later_run(self.sweep, config, seeds, self.sources)
             except InputError as error:
                 config.error = str(error)
             self.sweep.save()
@@ -98,7 +99,7 @@ class Schedule:
             return
         each.held.enter_context(run.locked())
         each.held.callback(mark_interrupted, run)
-        each.experiment = load_experiment(run.config)
+        each.experiment = each.experiment or load_experiment(run.config)
         self._train(each)
 
     def _train(self, each: _Open) -> None:

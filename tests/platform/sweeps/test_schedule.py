@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 
 from bridgezone.errors import InputError
+from bridgezone.platform import pretraining
 from bridgezone.platform.loading import load_experiment
 from bridgezone.platform.sweeps import running, search
 from bridgezone.platform.sweeps.config import SweepConfig
@@ -174,6 +175,17 @@ def test_a_requeued_job_repeats_its_command_to_start_or_continue(trainer, tmp_pa
     for key, value in [("sweep.mode", "min"), ("algorithm.lr", 0.5)]:
         with pytest.raises(InputError, match=f"holds a sweep with another {key}"):
             run_sweep(tmp_path, {key: value}, resume=True, **section)
+
+
+def test_a_searchs_later_runs_copy_the_first_ones_autoencoder(trainer, tmp_path, monkeypatch):
+    calls, pretrained = [], pretraining.pretrained
+    monkeypatch.setattr(
+        pretraining, "pretrained", lambda *a, **k: calls.append(1) or pretrained(*a, **k)
+    )
+    shared = ["zone.share=graph", "gae.observations=100", "gae.epochs=1"]
+    sweep = run_sweep(tmp_path, shared, search=GAMMA, trials=2, seeds=1)
+    copies = [file.read_bytes() for file in sweep.path.glob("*/autoencoder/*.safetensors")]
+    assert (len(calls), len(copies), len(set(copies))) == (1, 3, 1)
 
 
 def test_a_drawn_point_that_no_corner_showed_to_be_invalid_fails_alone(
