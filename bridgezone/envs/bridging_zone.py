@@ -132,13 +132,16 @@ class _Observer:
         """`present` holds the agents in the episode and those that have just left it."""
         recorder, playing = self.recorder, set(self.recorder.envs[0].agents)
         seats = {agent: seat for agent, seat in recorder.seats.items() if agent in present}
+        idle = []
         for agent, seat in recorder.seats.items():
             if agent not in seats:
                 recorder.remove(0, agent)
-            elif observations.get(agent) is not None:
-                recorder.record(0, agent, observations[agent], infos.get(agent))
+            elif (seen := observations.get(agent)) is not None:
+                idle += [] if recorder.record(0, agent, seen, infos.get(agent)) else [seat]
             recorder.acting[0, seat.slot] = agent in playing
         view = recorder.view()
+        for seat in idle:  # A policy must know that the agent sits this step out.
+            view.action_masks[seat.role][0, seat.row] = False
         if self.former is not None:
             view.zones = self.former(view)
         return {

@@ -75,7 +75,8 @@ class ZoneConfig(Settings):
     max_size: int = Field(default=8, ge=2, le=64)
     """Most agents in one zone."""
     teams: list[list[str]] | None = None
-    """Lists of roles or agents that may share. `null` takes the env's own teams."""
+    """Lists of roles or agents that may share, or that VDN and QMIX mix. `null` takes the env's
+    own teams."""
     positions: str | None = None
     """`file.py:function` that maps a PettingZoo env to `{agent: (x, y)}`."""
     bridges: BridgeConfig = BridgeConfig()
@@ -90,5 +91,5 @@ class ZoneConfig(Settings):
 
     def unused(self) -> dict[str, str]:
         if self.share == "none":
-            return dict.fromkeys(["radius", "max_size", "teams", "positions", "bridges"], "share")
+            return dict.fromkeys(["radius", "max_size", "positions", "bridges"], "share")
         return {} if self.shares_graph else {"bridges": "share"}

@@ -60,9 +60,10 @@ def unpack_agent(
 def pack_view(observations: Mapping[str, np.ndarray], roles: Sequence[Role], role: str) -> View:
     """B Dict observations of agents of `role`, stacked, as B small envs.
 
-    The observer is slot 0 of its role, and the only agent that acts. Each role has as many slots
-    as the arrays have rows for it, perhaps none, whatever `roles` says. `members` is as wide as
-    there are slots. Its order and the offsets equal those of the env that was observed.
+    The observer is slot 0 of its role, and the only agent that acts, if its mask lets it. Each role
+    has as many slots as the arrays have rows for it, perhaps none, whatever `roles` says. `members`
+    is as wide as there are slots. Its order and the offsets equal those of the env that was
+    observed.
     """
     names = [each.name for each in roles]
     for name in {role} | {key.rpartition("/")[0] for key in observations if "/" in key}:
@@ -94,6 +95,7 @@ def pack_view(observations: Mapping[str, np.ndarray], roles: Sequence[Role], rol
         masks = np.ones((*present[index].shape, observations[MASK].shape[-1]), bool)
         masks[:, 0] = observations[MASK] > 0
         view.action_masks[role] = masks
+        view.acting[:, observer] = masks[:, 0].any(-1)
     if "offset" in observations:
         rank = _observer_rank(offsets[index], seen[role], present[index])
         view.zones = Zones(_members(alive, observer, rank), np.concatenate(offsets, axis=1))

@@ -9,7 +9,7 @@ from bridgezone.envs.registry import make_pettingzoo
 from bridgezone.envs.to_parallel import ParallelView
 from bridgezone.envs.zones import Zoned
 from bridgezone.errors import InputError
-from tests.toy_envs import ComeAndGo, Fleet, TurnTaking, come_and_go_positions
+from tests.toy_envs import ComeAndGo, Dials, Fleet, TurnTaking, come_and_go_positions
 
 
 def fleet(divers=4):
@@ -135,3 +135,14 @@ def test_pack_view_with_nothing_shared():
 def test_bad_settings_are_refused(settings, message):
     with pytest.raises(InputError, match=message):
         BridgingZone(ComeAndGo(), **settings)
+
+
+def test_an_agent_with_no_legal_action_does_not_act_in_the_packed_view():
+    env = BridgingZone(Dials(mask_in_info=True))
+    observations, infos = env.env.reset(seed=0)
+    infos["dial_1"]["action_mask"] = np.zeros(7, np.int8)
+    env.env.reset = lambda **_: (observations, infos)
+    seen = env.reset()[0]
+    stacked = {key: np.stack([seen[agent][key] for agent in seen]) for key in seen["dial_0"]}
+    assert stacked["action_mask"].any(1).tolist() == [True, False]
+    assert pack_view(stacked, env.roles, "dial").acting[:, 0].tolist() == [True, False]
