@@ -52,8 +52,11 @@ def _over(seeds: Sequence[int]) -> str:
 def _print_table(settings: SweepConfig, rows: Sequence[tuple[int, Standing]]) -> None:
     metrics = list(dict.fromkeys([settings.metric, *settings.show]))
     keys = list(dict.fromkeys(key for _, standing in rows for key in standing.config.values))
-    last_parts = [key.rpartition(".")[2] for key in keys]
-    headings = last_parts if len(set(last_parts)) == len(keys) else keys
+    ends = [key.rpartition(".")[2] for key in keys]
+    headings = [
+        end if [*metrics, *ends].count(end) == 1 else key.removeprefix("env.kwargs.")
+        for key, end in zip(keys, ends, strict=True)
+    ]
     table = Table("", "config", box=box.SIMPLE_HEAD, pad_edge=False)
     for heading in (*metrics, *headings):
         table.add_column(heading, justify="right")
