@@ -57,7 +57,12 @@ class ArrayLearner(TorchLearner):
         own = (
             distributed.get_rank() if self.learners > 1 and self.job.blueprint.model.dropout else 0
         )
-        torch.manual_seed(int(generator.integers(2**63)) + own)
+        # `torch.manual_seed` also seeds every other kind of device, which is slow.
+        device: Any = self.device
+        seed_torch = (
+            torch.default_generator.manual_seed if device.type == "cpu" else torch.manual_seed
+        )
+        seed_torch(int(generator.integers(2**63)) + own)
         lr = self.settings.lr * (1 - (1 - self.settings.lr_end) * round_index / self.job.rounds)
         for optimizer in self.optimizers.values():
             optimizer.param_groups[0]["lr"] = lr
