@@ -7,6 +7,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_
 from bridgezone.algorithms.config import (
     AlgorithmSettings,
     EvaluationConfig,
+    LearningConfig,
     OffPolicyConfig,
     OnPolicyConfig,
     RolloutConfig,
@@ -30,7 +31,9 @@ class ResourcesConfig(Settings):
     """How often a seed goes on from its checkpoint after one of its processes or nodes died."""
 
     @model_validator(mode="after")
-    def _learners_have_whole_gpus(self) -> Self:
+    def _share_can_be_given(self) -> Self:
+        if self.gpus and self.gpus < 0.01:
+            raise ValueError("gpus must be 0, or at least 0.01")
         if self.learners > 1 and self.gpus not in (None, 0, 1):
             raise ValueError("one seed's learners cannot share a GPU, so gpus must be 0 or 1")
         return self
@@ -61,12 +64,20 @@ class Experiment(Settings):
     callbacks: tuple[str, ...] = ()
     """Your RLlib or Tune callbacks, each as `file.py:Class` or `package.module:Class`."""
     loggers: dict[Literal["wandb", "mlflow"], dict[str, Any]] = {}
-    """Tune's loggers by name, each with its arguments, such as `wandb: {project: auv}`."""
+    """Tune's loggers by name, each with its arguments, such as `wandb: {project: auv}`.
+    `false` turns one off."""
 
     @property
     def sharing(self) -> ZoneConfig:
         """The zone in force. The scripted pilot reads none."""
         return ZoneConfig(share="none") if self.algorithm.name == "scripted" else self.zone
+
+    @field_validator("loggers", mode="before")
+    @classmethod
+    def _that_are_on(cls, loggers: Any) -> Any:
+        if not isinstance(loggers, dict):
+            return loggers
+        return {name: arguments for name, arguments in loggers.items() if arguments is not False}
 
     @field_validator("loggers")
     @classmethod
@@ -112,4 +123,6 @@ class Experiment(Settings):
         keys = [] if self.zone.shares_graph else ["gae", "model.graph"]
         if self.zone.share == "none":
             keys.append("model.message")
+            if isinstance(self.algorithm, LearningConfig) and not self.algorithm.mixes:
+                keys.append("zone.teams")
         return dict.fromkeys(keys, "zone.share")

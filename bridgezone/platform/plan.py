@@ -36,6 +36,10 @@ def make_plan(experiment: Experiment) -> Plan:
     else:
         _check_actions(experiment.algorithm, roles)
         _check_role_names(experiment, roles)
+        if experiment.algorithm.mixes:
+            # It refuses teams that cannot be mixed.
+            for role in roles:
+                blueprint_of(experiment, roles, 0).teammates(role.name)
     return Plan(
         experiment, roles, registry.backend(env, experiment.sharing), _state_size(experiment)
     )
@@ -51,7 +55,7 @@ def _state_size(experiment: Experiment) -> int:
 
 def roles_of(experiment: Experiment) -> tuple[Role, ...]:
     """Also resets the env once, so that a broken one fails here."""
-    registry.check_metrics(experiment.env)
+    registry.check_env(experiment.env)
     with closing(registry.make_env(experiment.env, experiment.sharing, 1)) as env:
         env.reset([0])
         return env.roles

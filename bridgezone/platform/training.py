@@ -125,15 +125,16 @@ def _continue(run: Run, added: list[int], overrides: Overrides, quiet: bool) -> 
 
 def _changes(run: Run, wanted: Experiment) -> dict[str, Any]:
     """The overrides that turn the run's experiment into this one."""
-    wanted = make_plan(wanted).experiment
-    keys = [k for k in differences(load_experiment(run.config), wanted) if k != "description"]
+    saved, wanted = load_experiment(run.config), make_plan(wanted).experiment
+    keys = [key for key in differences(saved, wanted) if key != "description"]
     for key in keys:
         if not any(f"{key}.".startswith(f"{allowed}.") for allowed in CHANGEABLE):
             raise InputError(
                 f"{run.location} holds a run with another {key}, so --resume cannot continue it. "
                 "Choose another --out."
             )
-    return {key: value for key, value in flat_settings(wanted).items() if key in keys}
+    changes = {key: value for key, value in flat_settings(wanted).items() if key in keys}
+    return changes | {f"loggers.{name}": False for name in saved.loggers.keys() - wanted.loggers}
 
 
 def _train_pending(run: Run, quiet: bool) -> Run:

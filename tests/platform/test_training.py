@@ -15,8 +15,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from tensorboard.plugins.hparams import metadata
 
 import bridgezone
+from bridgezone.callbacks.pictures import episode_picture
 from bridgezone.envs import usv_auv_v0
+from bridgezone.envs.registry import make_env
 from bridgezone.errors import InputError
+from bridgezone.platform.jobs import job_in
 from bridgezone.platform.loading import dump_experiment, load_experiment
 from bridgezone.platform.training import SeedsFailed
 from bridgezone.storage.checkpoints import read_tree
@@ -119,6 +122,21 @@ def test_tensorboard_has_few_documented_tags_against_env_steps(run, mission):
         assert every <= set(re.findall(r"`([\w/]+)`", manual))
 
 
+def test_the_picture_shows_an_episodes_first_and_last_moments(run):
+    job = job_in(run.location)
+    moves = {"speaker": np.zeros((1, 1), int), "listener": np.ones((1, 1), int)}
+    picture = episode_picture(job, MagicMock(act_batched=lambda view: moves))
+    env = make_env(job.env, job.blueprint.zone, 1)
+    env.reset([1_000_000])
+    first = env.render()
+    for _ in range(25):
+        env.advance(moves)
+    width = first.shape[1]
+    assert np.array_equal(picture[:, :width], first)
+    assert np.array_equal(picture[:, -width:], env.render())
+    assert not np.array_equal(first, env.render())
+
+
 def test_the_hparams_tab_gets_the_settings(run):
     events = EventAccumulator(str(run.seed(1).path)).Reload()
     content = events.PluginTagToContent(metadata.PLUGIN_NAME)[metadata.SESSION_START_INFO_TAG]
@@ -183,7 +201,7 @@ def test_a_warm_start_begins_from_the_same_seeds_policy(run, warm):
     np.testing.assert_equal(read_tree(warm[0].path / "first_1"), read_tree(run.seed(1).policy))
     assert warm[0].seed(1).policy.read_bytes() != run.seed(1).policy.read_bytes()
     with pytest.raises(InputError, match="had no finished seed 2"):
-        bridgezone.resume(warm[0].path, seeds=3, overrides={"loggers": None})
+        bridgezone.resume(warm[0].path, seeds=3, overrides={"loggers.mlflow": False})
 
 
 @pytest.mark.parametrize(
