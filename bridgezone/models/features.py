@@ -9,9 +9,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
+from gymnasium import spaces
 from numba import njit
 
-from bridgezone.envs.protocol import View
+from bridgezone.envs.actions import entry_masks
+from bridgezone.envs.protocol import ActionSpace, View
 from bridgezone.graphs.bridging import bridge_zones
 from bridgezone.models.formats import NUMBERS, ObservationReader
 
@@ -63,9 +65,7 @@ class FrozenFeatures:
             if self.autoencoder is not None and len(stored) > 1:
                 frames[f"summaries/{role}"] = self.autoencoder.summariser(role, stored)
         for role, masks in view.action_masks.items():
-            legal = masks[copies]
-            # An agent that is not asked to move may have no legal action, yet needs a value.
-            frames[f"masks/{role}"] = legal | ~legal.any(-1, keepdims=True)
+            frames[f"masks/{role}"] = _never_empty(masks[copies], self.roles[role].action_space)
         if self.reads_state and view.state is not None:
             frames["state"] = view.state[copies]
         if view.zones is not None:
@@ -116,6 +116,15 @@ class FrozenFeatures:
             "bridges": bridges,
             "components": components,
         }
+
+
+def _never_empty(masks: np.ndarray, space: ActionSpace) -> np.ndarray:
+    """An agent that is not asked to move may have no legal action, yet needs a value."""
+    legal = masks | ~masks.any(-1, keepdims=True)
+    if isinstance(space, spaces.MultiDiscrete):
+        for entry in entry_masks(space, legal):
+            entry[..., 0] |= ~entry.any(-1)
+    return legal
 
 
 def node_inputs(frames: Frames, role: str) -> np.ndarray:

@@ -7,7 +7,7 @@ from gymnasium import spaces
 
 from bridgezone.envs.config import ZoneConfig
 from bridgezone.envs.parts import Part, text_channels
-from bridgezone.envs.protocol import Role
+from bridgezone.envs.protocol import Role, View
 from bridgezone.envs.zones import Zoned
 from bridgezone.errors import InputError
 from bridgezone.models import hub, vision
@@ -60,6 +60,15 @@ def test_frames_are_compact_and_keep_numbers_and_pixels_exactly():
     assert np.array_equal(frames["observations/scout"], flat[..., [0, 1, -1]])
     assert np.array_equal(frames["image2/scout"].reshape(30, 1, -1), flat[..., 42:-1])
     assert sum(x[0].nbytes for key, x in frames.items() if "scout" in key) == 12 + 384 + 360
+
+
+def test_every_entry_of_a_mask_keeps_a_legal_value():
+    role = Role("a", ("a",), spaces.Box(0, 1, (1,)), spaces.MultiDiscrete([2, 2]))
+    masks, alive = np.array([[[1, 1, 0, 0]], [[0, 0, 0, 0]], [[0, 1, 0, 1]]], bool), np.ones((3, 1))
+    view = View({"a": np.zeros((3, 1, 1), "f4")}, alive > 0, alive > 0, {"a": masks})
+    frames = untrained_team((role,), ZoneConfig(share="none")).features(view)
+    assert frames["masks/a"][:, 0].tolist() == [[1, 1, 1, 0], [1, 1, 1, 1], [0, 1, 0, 1]]
+    assert masks.sum() == 4
 
 
 def test_a_texts_embedding_is_its_own_and_near_its_paraphrases(tmp_path, monkeypatch):
