@@ -2,8 +2,8 @@
 
     python benchmarks/foreign_learning.py [tictactoe] [pursuit] [--seeds N] [--out DIR]
 
-Trained policies are played through PettingZoo's own loop. Seeds train one at a time, so that the
-CPU time of each, with its evaluations and with Ray's own processes, can be told apart.
+Each is a preset. Seeds train one at a time, so that the CPU time of each, with its evaluations and
+with Ray's own processes, can be told apart.
 """
 
 import argparse
@@ -18,16 +18,9 @@ import psutil
 import bridgezone
 from bridgezone.envs.config import EnvConfig
 from bridgezone.envs.registry import make_pettingzoo
+from bridgezone.platform.loading import load_experiment
 
 GAMES = 1000
-HUNTS = 10
-PURSUIT = {
-    "env.id": "sisl/pursuit",
-    "steps": 16_384,
-    "evaluate_every": 16_384,
-    "evaluation.episodes": HUNTS,
-    "evaluation.progress_episodes": 1,
-}
 
 
 @contextmanager
@@ -53,9 +46,9 @@ def cpu_clock():
         stop.set()
 
 
-def trained(preset, overrides, seed, folder):
+def trained(preset, seed, folder):
     with cpu_clock() as seconds:
-        run = bridgezone.train(preset, seeds=[seed], overrides=overrides, out=folder, quiet=True)
+        run = bridgezone.train(preset, seeds=[seed], out=folder, quiet=True)
         return run, seconds()
 
 
@@ -82,7 +75,7 @@ def against_random(policy, side, games):
 
 def tictactoe(seeds, out):
     for seed in seeds:
-        run, seconds = trained("tictactoe", {}, seed, out / f"tictactoe_{seed}")
+        run, seconds = trained("tictactoe", seed, out / f"tictactoe_{seed}")
         policy = bridgezone.load_policy(run.path)
         wins, losses, illegal = zip(
             *(against_random(policy, side, GAMES) for side in (0, 1)), strict=True
@@ -105,15 +98,16 @@ def random_return(env, seed):
 
 
 def pursuit(seeds, out):
-    env = make_pettingzoo(EnvConfig(id=PURSUIT["env.id"]))
-    returns = [random_return(env, seed) for seed in range(HUNTS)]
+    experiment = load_experiment("pursuit")
+    env = make_pettingzoo(experiment.env)
+    returns = [random_return(env, seed) for seed in range(experiment.evaluation.episodes)]
     print(
         f"pursuit at random: {statistics.fmean(returns):.1f}, standard deviation "
         f"{statistics.stdev(returns):.1f}, best episode {max(returns):.1f}",
         flush=True,
     )
     for seed in seeds:
-        run, seconds = trained("basic", PURSUIT, seed, out / f"pursuit_{seed}")
+        run, seconds = trained("pursuit", seed, out / f"pursuit_{seed}")
         found = run.seeds[seed]["evaluation"]["return"]
         print(f"pursuit seed {seed}: {found:.1f}, {seconds:.0f} CPU seconds", flush=True)
 
