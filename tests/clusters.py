@@ -27,6 +27,7 @@ class LoopbackCluster:
         self.folder = folder
         # With this file in HOME, Ray does not ask which cloud it is on.
         (folder / "ray_bootstrap_config.yaml").write_text("{}")
+        (folder / "ray").mkdir()
         self.environment = os.environ | variables
         self.environment |= {
             "HOME": str(folder),

@@ -91,10 +91,9 @@ def test_what_check_prints_is_a_valid_experiment(tmp_path):
 
 @pytest.mark.parametrize("name", presets())
 def test_every_preset_fits_its_env(name):
-    if name == "basic":
-        assert make_plan(load_experiment(name, ["env.id=mpe/simple_tag"])).backend == "pettingzoo"
-    else:
-        assert make_plan(load_experiment(name)).backend == "batched"
+    plan = make_plan(load_experiment(name, ["env.id=mpe/simple_tag"] if name == "basic" else []))
+    adapted = ("basic", "tictactoe", "speaker_listener_text", "speaker_listener_picture")
+    assert plan.backend == ("pettingzoo" if name in adapted else "batched")
 
 
 def test_pretrain_saves_an_autoencoder(tmp_path):
