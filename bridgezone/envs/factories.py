@@ -25,6 +25,8 @@ TWINS: dict[str, tuple[str, type[SpeakerListenerConfig]]] = {
     ids.SPREAD: ("spread:Spread", SpreadConfig),
 }
 USV_AUV_CLASS = "bridgezone.envs.usv_auv.env:UsvAuvEnv"
+BLIND_UNLESS_DRAWN = ("butterfly/pistonball", "butterfly/cooperative_pong")
+"""Their observations are read from a screen that is drawn only if there is a render mode."""
 
 
 def is_batched(id: str) -> bool:
@@ -61,6 +63,8 @@ def bare_maker(id: str, kwargs: dict[str, Any]) -> Callable[[], ParallelEnv | AE
     if id != ids.USV_AUV and is_batched(id):
         return lambda: ParallelView(make_batched(id, 1, kwargs), id)
     factory = load(id, "env.id") if ":" in id else ids.registered_factory(id)
+    if id.startswith(BLIND_UNLESS_DRAWN) and kwargs.get("render_mode") is None:
+        kwargs = kwargs | {"render_mode": "rgb_array"}
 
     def make() -> ParallelEnv | AECEnv:
         with ids.naming_the_extra(id), blame_arguments(id, partial(_argument_names, factory)):

@@ -105,6 +105,16 @@ def test_pistonball_through_supersuit():
     assert 0 < view.state.max() <= 1 and view.state.size <= 32 * 32 * 3
 
 
+@pytest.mark.parametrize("id", ["butterfly/pistonball", "butterfly/cooperative_pong"])
+def test_an_env_that_observes_its_screen_draws_it(id):
+    env = make_env(EnvConfig(id=id), ZoneConfig(share="none"), 1)
+    view, generator, seen = env.reset([0]), np.random.default_rng(0), set()
+    for _ in range(3):
+        view = env.step(random_actions(env.roles, view, generator)).view
+        seen.add(b"".join(x.tobytes() for x in view.observations.values()))
+    assert len(seen) == 3
+
+
 def test_a_nested_observation_is_cut_into_named_parts():
     env = Echo(MIXED)
     role, channels = first(env)
