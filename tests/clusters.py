@@ -102,6 +102,8 @@ def _serve():
                     # So that a lost node is noticed in seconds.
                     options["_system_config"] = {"health_check_period_ms": 500}
                 nodes[name] = cluster.add_node(num_cpus=1, num_gpus=1, **options)
+                # As `ray start` does. Without it, a job would join any Ray on this machine.
+                (home / name / "ray_current_cluster").write_text(cluster.address)
             print("ready", cluster.address, cluster.webui_url, flush=True)
     finally:
         cluster.shutdown()
