@@ -26,8 +26,8 @@ class ImageEncoder(nn.Module):
             height, width = -(-height // 2), -(-width // 2)
         self.convolutions = nn.ModuleList(layers)
         self.output = nn.Linear(32 * height * width, IMAGE_WIDTH)
-        for layer in (*layers, self.output):
-            nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
+        for weight in (*(layer.weight for layer in layers), self.output.weight):
+            nn.init.kaiming_normal_(weight, nonlinearity="relu")
 
     def forward(self, images: Tensor) -> Tensor:
         """uint8 [steps, agents, height, width, colours] to [steps, agents, IMAGE_WIDTH]."""

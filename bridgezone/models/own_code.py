@@ -52,7 +52,6 @@ def code_digest(config: AutoencoderConfig) -> str:
                 digest.update(Path(file).read_bytes())
     if ":" in config.graph.builder:
         # It may also change with something that it imports.
-        digest.update(
-            graph_builder(config.graph)(np.random.default_rng(0).normal(size=(16, 12, 2)))
-        )
+        clouds = np.random.default_rng(0).normal(size=(16, 12, 2))
+        digest.update(graph_builder(config.graph)(clouds).tobytes())
     return digest.hexdigest()
