@@ -24,6 +24,8 @@ LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 
 # Large temporary tensors otherwise go back to the system at once, and cost page faults each time.
 _KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
+# Ray would start one for each CPU, and no trial could use them: theirs have other variables.
+_NO_IDLE_WORKERS = {"RAY_enable_worker_prestart": "0", "RAY_prestart_worker_first_driver": "0"}
 _S3_SETTINGS = (
     "AWS_ENDPOINT_URL",
     "AWS_ENDPOINT_URL_S3",
@@ -163,7 +165,7 @@ def _start_local(cpus: int | None) -> None:
     workers = {"HOME": str(Path.home()), **_KEEP_FREED_MEMORY, **import_path()}
     if not {"RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"} & set(os.environ):
         workers["RAY_AUTH_TOKEN_PATH"] = str(home / ".ray" / "auth_token")
-    with environment({"HOME": str(home), "RAY_USAGE_STATS_ENABLED": "0"}):
+    with environment({"HOME": str(home), "RAY_USAGE_STATS_ENABLED": "0", **_NO_IDLE_WORKERS}):
         ray.init(
             address="local",
             num_cpus=cpus or usable_cpus(),

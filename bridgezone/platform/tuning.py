@@ -77,7 +77,8 @@ def run_trials(
     """
     listed = not isinstance(trials, Searcher)
     if not isinstance(trials, Searcher):
-        trials, count = _Listed(trials), len(trials)
+        count = len(trials)
+        trials = _Listed(trials)
     nodes, grows, seeds = cluster.resources(), cluster.can_grow(), count or MOST_WAITING
     kinds = [needs_of(experiment, (), nodes, seeds) for experiment in experiments]
     for shortfall in filter(None, (needs.shortfall(nodes, _place()) for needs in kinds)):
