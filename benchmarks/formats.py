@@ -17,7 +17,10 @@ HELD_OUT = {"env.wrappers": ["mute", {"goal_as_text": {"held_out": True}}]}
 STUDIES = {
     "text": ("speaker_listener_text", []),
     "picture": ("speaker_listener_picture", []),
-    "text_gpt2": ("speaker_listener_text", ["model.text_model=openai-community/gpt2"]),
+    "text_gpt2": (
+        "speaker_listener_text",
+        ["model.text_model=openai-community/gpt2", "gae.text_nodes=16"],
+    ),
 }
 
 
