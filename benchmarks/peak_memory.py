@@ -13,7 +13,8 @@ from pathlib import Path
 
 import psutil
 
-TRIALS = ("ray::QLearning", "ray::OnPolicy", "ray::ActorCritic")
+# Ray cuts a process title to the room that the command line had.
+TRIALS = ("ray::Reso",)
 
 
 def main():
