@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -22,14 +23,16 @@ class FlatAdam(torch.optim.Adam):
     def descend(self, gradient: Tensor, most_norm: float | None, norm: Tensor) -> None:
         """One step along the flat `gradient`, scaled down if `norm` is above `most_norm`."""
         if not self.flat.is_cpu:
-            scale = 1 if most_norm is None else (most_norm / (norm + 1e-6)).clamp_max(1)
-            self.flat.grad = gradient * scale
+            if most_norm is not None:
+                gradient = gradient * (most_norm / (norm + 1e-6)).clamp_max(1)
+            self.flat.grad = gradient
             self.step()
             return
         group = self.param_groups[0]
         scale = 1.0 if most_norm is None else min(most_norm / (norm.item() + 1e-6), 1.0)
         arrays = (x.numpy() for x in (self.flat, gradient, *self.moments.values()))
-        _adam(*arrays, scale, group["lr"], *group["betas"], group["eps"])
+        arguments: list[Any] = [*arrays, scale, group["lr"], *group["betas"], group["eps"]]
+        _adam(*arguments)
 
 
 def trainable(parameters: Sequence[nn.Parameter]) -> list[nn.Parameter]:

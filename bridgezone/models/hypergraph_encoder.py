@@ -5,6 +5,7 @@ Networks?". Messages follow the edges only, so nothing crosses between unbridged
 """
 
 import math
+from typing import Any
 
 import numpy as np
 import torch
@@ -64,7 +65,8 @@ class HypergraphEncoder(nn.Module):
         """[layers, edges] of `inputs.edges`: the mean over heads. Those into a node sum to 1."""
         x = inputs.tensor(self._node_features(inputs))
         edges, weights = inputs.edges(self.nodes), []
-        for depth, layer in enumerate(self.layers):
+        layers: list[Any] = list(self.layers)
+        for depth, layer in enumerate(layers):
             weights.append(layer.attention(x, edges).mean(1))
             x = self._layer(depth, x, edges)
         return torch.stack(weights).numpy(force=True)
