@@ -42,10 +42,13 @@ def add_baselines(task: Task) -> None:
         return
     # Our wrappers change only what agents see, which neither kind of baseline depends on.
     foreign = [entry for entry in wrappers if named_arguments(entry)[0] not in OURS]
+    metrics: Any = {name: min(ways) for name, ways in task.reductions.items() if len(ways) == 1}
     try:
         with allowing(False):
             env = EnvConfig(id=id, kwargs=kwargs, wrappers=foreign)
-            task.baselines = [_baseline(task, env, *player) for player in _players(env).items()]
+            with_metrics = EnvConfig(id=id, kwargs=kwargs, wrappers=foreign, metrics=metrics)
+            random = _baseline(task, with_metrics, "Random", _random)
+            task.baselines = [random, *(_baseline(task, env, *p) for p in _pilots(env).items())]
     except ValueError as error:
         task.notes.append(f"No baselines: {error}")
         return
@@ -56,13 +59,12 @@ def add_baselines(task: Task) -> None:
         )
 
 
-def _players(env: EnvConfig) -> dict[str, Callable[[EnvConfig], Act]]:
-    players: dict[str, Callable[[EnvConfig], Act]] = {"Random": _random}
+def _pilots(env: EnvConfig) -> dict[str, Callable[[EnvConfig], Act]]:
     if _has_twin(env):
-        players["Scripted (full information)"] = _mpe_pilot
-    elif env.id == ids.USV_AUV and not env.wrappers:
-        players[f"Scripted ({_cruising_speed(UsvAuvConfig(**env.kwargs)):g} m/s)"] = _auv_pilot
-    return players
+        return {"Scripted (full information)": _mpe_pilot}
+    if env.id == ids.USV_AUV and not env.wrappers:
+        return {f"Scripted ({_cruising_speed(UsvAuvConfig(**env.kwargs)):g} m/s)": _auv_pilot}
+    return {}
 
 
 def _baseline(task: Task, env: EnvConfig, name: str, make: Callable[[EnvConfig], Act]) -> Baseline:

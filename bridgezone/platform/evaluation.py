@@ -68,7 +68,11 @@ def evaluate(
                 entry["difference"] = _difference(entry["evaluation"], entry["unchanged"])
         entries[str(seed)] = entry
     if not any("evaluation" in entry for entry in entries.values()):
-        raise InputError(f"No seed of {run.path} has finished, so there is nothing to evaluate.")
+        statuses = ", ".join(f"seed {seed}: {entry['status']}" for seed, entry in entries.items())
+        raise InputError(
+            f"There is nothing to evaluate in {run.location}, since no chosen seed has finished "
+            f"({statuses})."
+        )
     change = {"revoked": revocation.agents, "changed": changed} if compares else {}
     return {**change, "seeds": entries}
 

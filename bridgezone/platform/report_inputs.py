@@ -6,11 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from math import isfinite
 from pathlib import Path
+from typing import Any
 
 from bridgezone.errors import InputError
 from bridgezone.platform.report_settings import settings_of
-from bridgezone.reports.arms import BYTES_TAG, TRAINING_RETURN, Seed, Series, measures_of
-from bridgezone.reports.grouping import Found
+from bridgezone.reports.arms import BYTES_TAG, TRAINING_RETURN, Criterion, Seed, Series, measures_of
+from bridgezone.reports.grouping import Found, Origin
 from bridgezone.storage import remote
 from bridgezone.storage.files import reading
 from bridgezone.storage.report_folder import ReportFolder
@@ -36,10 +37,10 @@ def read_runs(runs: Runs) -> list[Found]:
             raise InputError(f"{given} is not a run, a sweep, or a folder that holds runs.")
         # The page shows a folder as it was given, without a URI's options.
         shown = given.partition("?")[0] if remote.is_mirrored(path) else given
-        for run, label in inside:
+        for run, origin in inside:
             folder = posixpath.join(shown, *run.path.relative_to(path).parts)
             if name or run.path.resolve() not in found:
-                found[run.path.resolve()] = _read(run, folder, name, label)
+                found[run.path.resolve()] = _read(run, folder, name, origin)
     if not found:
         raise InputError("Give at least one run folder.")
     return list(found.values())
@@ -53,22 +54,45 @@ def _named(runs: Runs) -> list[tuple[str | None, Place]]:
     return [each if isinstance(each, tuple) else (None, each) for each in runs]
 
 
-def _runs_in(path: Path, depth: int) -> Iterator[tuple[Run, str | None]]:
-    """Each run at or under `path`, with what its sweep calls it."""
+def _runs_in(path: Path, depth: int) -> Iterator[tuple[Run, Origin | None]]:
+    """Each run at or under `path`."""
     if Run(path).exists():
         yield Run(path), None
     elif Sweep(path).exists():
-        yield from ((run, label) for label, run in Sweep.open(path).named_runs().items())
+        yield from _runs_of(Sweep.open(path))
     elif depth:
         for child in sorted(path.glob("[!.]*/")):
             yield from _runs_in(child, depth - 1)
 
 
-def _read(run: Run, folder: str, name: str | None, label: str | None) -> Found:
+def _runs_of(sweep: Sweep) -> list[tuple[Run, Origin]]:
+    name, settings = sweep.path.resolve().name, sweep.settings
+    with reading(sweep.index):
+        criterion = Criterion.of_sweep(str(settings["metric"]), settings["mode"])
+        runs, notes = sweep.named_runs(), list(_tuning_notes(sweep, name))
+    return [(run, Origin(name, label, criterion, notes)) for label, run in runs.items()]
+
+
+def _tuning_notes(sweep: Sweep, name: str) -> Iterator[str]:
+    for arm in sweep.tuned_arms:
+        if arm not in sweep.winners:
+            yield (
+                f"“{arm}” of {name} has no winner: it failed, or the sweep is unfinished. Each of "
+                "its configs that ran and was not pruned is shown."
+            )
+        elif not sweep.confirmation(sweep.winners[arm]):
+            yield (
+                f"“{arm}” of {name} is the best of {len(sweep.tried(arm))} configs, shown on the "
+                "seeds that chose it. That overstates it. Resume with sweep.confirm above 0."
+            )
+
+
+def _read(run: Run, folder: str, name: str | None, origin: Origin | None) -> Found:
+    env, task, settings = settings_of(run)
     with reading(run.path / "run.json"):
         description = run.description()
         versions = {key: str(value) for key, value in description["versions"].items()}
-        teams = {role["team"] for role in description["roles"]}
+        one_team = _is_one_team(description["roles"], settings.get("zone.teams"))
     if Path(folder).name in ("", ".."):
         folder = str(run.path.resolve())
     seeds = []
@@ -78,8 +102,18 @@ def _read(run: Run, folder: str, name: str | None, label: str | None) -> Found:
             if entry["status"] == "done":
                 measures_of(entry["evaluation"])
         seeds.append(Seed(number, folder, entry, _series(run.seed(number).metrics), versions))
-    one_team = teams == {"all"}
-    return Found(folder, name, label, *settings_of(run), seeds, one_team, _confirms(run))
+    return Found(folder, name, origin, env, task, settings, seeds, one_team, _confirms(run))
+
+
+def _is_one_team(roles: list[dict[str, Any]], teams: list[list[str]] | None) -> bool:
+    """`zone.teams` may split the env's team or speak for a game, but it reconciles no rivals."""
+    own = {role["team"] for role in roles}
+    if teams is None:
+        return own == {"all"}
+    return len(own) == 1 and any(
+        all(role["name"] in team or set(role["agents"]) <= set(team) for role in roles)
+        for team in teams
+    )
 
 
 def _confirms(run: Run) -> bool:

@@ -33,6 +33,9 @@ BOOKKEEPING = (
 )
 """Settings that change no result. Runs that differ only in these are one arm."""
 
+_SAME_EPISODES = ("roles", "metrics", "image_size")
+"""Settings of `env` that change how an episode is seen, and not which it is."""
+
 _ARGUMENTS: dict[str, Any] = {USV_AUV: UsvAuvConfig} | {id: twin[1] for id, twin in TWINS.items()}
 
 
@@ -50,6 +53,7 @@ def settings_of(run: Run) -> tuple[dict[str, Any], Settings, Settings]:
         given["kwargs"] = _without_defaults(id, kwargs)
         settings = dict(_flat(config)) | _code_digests(run, written)
         task = {key: value for key, value in settings.items() if key.startswith("env.")}
+        task = {k: v for k, v in task.items() if k.split(".")[1] not in _SAME_EPISODES}
         task.pop("env.wrappers", None)
         task |= {"env.id": id} | ({"env.wrappers": wrappers} if wrappers else {})
         task["evaluation.episodes"] = int(settings["evaluation.episodes"])

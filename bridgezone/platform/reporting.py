@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from bridgezone.platform.audit.outputs import local_output
 from bridgezone.platform.report_inputs import Runs, read_runs
 from bridgezone.reports.grouping import group
 from bridgezone.reports.tables import Table
@@ -22,13 +23,13 @@ def report(runs: Runs, *, out: str | Path = "report", baselines: bool = True) ->
 
     Args:
         runs: Runs, sweeps or folders that hold them. A mapping gives the arms your own names.
-        out: A folder. An earlier report in it is replaced, and no other file is.
+        out: A local folder. An earlier report in it is replaced, and no other file is.
         baselines: Whether to play the random and the scripted team.
 
     Raises:
         InputError: Before anything is written.
     """
-    folder = ReportFolder(Path(out).expanduser())
+    folder = ReportFolder(local_output(out))
     folder.check()
     tasks = group(read_runs(runs))
 

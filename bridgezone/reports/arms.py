@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,18 @@ Settings = dict[str, Any]
 """By dotted key."""
 Series = dict[int, float]
 """By env steps, in rising order."""
+
+
+class Criterion(NamedTuple):
+    """What makes one seed better than another."""
+
+    measure: str = "return"
+    sign: int = 1
+    """-1 if less is better."""
+
+    @classmethod
+    def of_sweep(cls, metric: str, mode: str) -> "Criterion":
+        return cls(metric.replace("return_by_role.", _ROLE), -1 if mode == "min" else 1)
 
 
 @dataclass
@@ -67,6 +79,16 @@ class Arm:
     def scripted(self) -> bool:
         return self.settings.get("algorithm.name") == "scripted"
 
+    @property
+    def reductions(self) -> dict[str, str]:
+        """Its `env.metrics`, whether they were a list or a mapping."""
+        prefix = "env.metrics."
+        return dict.fromkeys(self.settings.get("env.metrics", ()), "last") | {
+            key.removeprefix(prefix): how
+            for key, how in self.settings.items()
+            if key.startswith(prefix)
+        }
+
     @cached_property
     def values(self) -> dict[str, list[float]]:
         """Each measure, for the finished seeds that have it."""
@@ -106,6 +128,8 @@ class Task:
     """The names of arms in the order of their colours, which all tasks share if they can."""
     baselines: list[Baseline] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    criteria: list[Criterion] = field(default_factory=lambda: [Criterion()])
+    """What pairs of arms are compared on."""
 
     @cached_property
     def drawn(self) -> list[Arm]:
@@ -123,6 +147,15 @@ class Task:
     def progress_episodes(self) -> set[int]:
         key = "evaluation.progress_episodes"
         return {arm.settings[key] for arm in self.arms if key in arm.settings}
+
+    @property
+    def reductions(self) -> dict[str, set[str]]:
+        """Each of the arms' `env.metrics`, with the ways in which they reduce it."""
+        ways = defaultdict(set)
+        for arm in self.arms:
+            for name, how in arm.reductions.items():
+                ways[name].add(how)
+        return dict(ways)
 
     @property
     def measures(self) -> list[str]:

@@ -8,12 +8,22 @@ from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from bridgezone.errors import InputError
-from bridgezone.reports.arms import MOST_DRAWN, Arm, Seed, Settings, Task
+from bridgezone.reports.arms import MOST_DRAWN, Arm, Criterion, Seed, Settings, Task
 from bridgezone.storage.sweep_folder import shown
 
 _TIME_STAMP = re.compile(r"-\d{8}-\d{6}(-\d+)?$")
 _SECTION = re.compile(r"^(env\.kwargs|env|evaluation)\.")
 _ARRAY_INDEX = re.compile(r"(^|[\W_]+)((seed|job|task|run|s)[\W_]*)?\d*$|\d+$")
+
+
+class Origin(NamedTuple):
+    """The sweep that a run was found through."""
+
+    sweep: str
+    label: str
+    """What the sweep calls the run."""
+    criterion: Criterion
+    notes: list[str]
 
 
 class Found(NamedTuple):
@@ -22,8 +32,7 @@ class Found(NamedTuple):
     folder: str
     name: str | None
     """What the user called its arm. Runs with different names never merge."""
-    label: str | None
-    """What its sweep calls it."""
+    origin: Origin | None
     env: dict[str, Any]
     task: Settings
     """The settings that decide its evaluation episodes."""
@@ -76,8 +85,17 @@ def _task(arms: list[list[Found]]) -> Task:
             f"The runs named {clash} cannot be one arm. They differ in "
             f"{', '.join(differing_keys(settings))}."
         )
-    first = arms[0][0]
-    return Task("", first.env, first.task, list(map(_arm, _names(arms), arms)), first.one_team)
+    every = [run for runs in arms for run in runs]
+    origins = [run.origin for run in every if run.origin]
+    return Task(
+        "",
+        every[0].env,
+        every[0].task,
+        list(map(_arm, _names(arms), arms)),
+        one_team=all(run.one_team for run in every),
+        notes=list(dict.fromkeys(note for origin in origins for note in origin.notes)),
+        criteria=list(dict.fromkeys([*(origin.criterion for origin in origins), Criterion()])),
+    )
 
 
 def _task_name(task: Task, tasks: Sequence[Task]) -> str:
@@ -102,13 +120,14 @@ def _arm(name: str, runs: list[Found]) -> Arm:
 
 
 def _names(arms: list[list[Found]]) -> list[str]:
-    """The user's name, or the folders'. Where those clash, the settings that differ."""
-    names = [
-        runs[0].name or runs[0].label or _shared_name(run.folder for run in runs) for runs in arms
-    ]
+    """The user's name, the sweep's or the folders'. A clash brings in the sweep or the settings."""
+    names = list(map(_plain_name, arms))
     counts, chosen = Counter(names), []
     for name, runs in zip(names, arms, strict=True):
-        if not runs[0].name and (counts[name] > 1 or not name):
+        clashes = not runs[0].name and (counts[name] > 1 or not name)
+        if clashes and runs[0].origin:
+            name = f"{runs[0].origin.sweep}/{name}"
+        elif clashes:
             peers = [r[0].settings for r, other in zip(arms, names, strict=True) if other == name]
             common = set.intersection(*map(set, peers))
             # A key that only some have usually follows from another, as gae.* from zone.share.
@@ -121,6 +140,11 @@ def _names(arms: list[list[Found]]) -> list[str]:
         f"{name} ({runs[0].folder})" if counts[name] > 1 and not runs[0].name else name
         for name, runs in zip(chosen, arms, strict=True)
     ]
+
+
+def _plain_name(runs: list[Found]) -> str:
+    name, origin = runs[0].name, runs[0].origin
+    return name or (origin.label if origin else _shared_name(run.folder for run in runs))
 
 
 def _label(own: Settings, peers: Sequence[Settings]) -> list[str]:

@@ -32,6 +32,8 @@ def cautions(task: Task) -> Iterator[str]:
             "The arms differ in evaluation.progress_episodes, so their evaluation curves are on "
             "different episodes. Their final returns are on the same ones."
         )
+    if mixed := [name for name, ways in task.reductions.items() if len(ways) > 1]:
+        yield f"The arms' env.metrics reduce {_some(mixed)} in different ways."
     if len(task.arms) > MOST_DRAWN:
         yield (
             f"The figures and the pairs show the {MOST_DRAWN} arms of {len(task.arms)} with the "

@@ -6,7 +6,7 @@ from itertools import combinations
 from textwrap import shorten
 
 from bridgezone.reports import statistics
-from bridgezone.reports.arms import BYTES, SPEED, Arm, Seed, Settings, Task, costs_last
+from bridgezone.reports.arms import BYTES, SPEED, Arm, Criterion, Seed, Settings, Task, costs_last
 from bridgezone.reports.curves import Curve
 from bridgezone.reports.grouping import as_text, differing_keys
 from bridgezone.reports.tables import Cell, Table
@@ -35,10 +35,12 @@ def results(tasks: Sequence[Task]) -> Table:
 def comparisons(tasks: Sequence[Task]) -> Table:
     return Table(
         "Which arm is better",
-        f"The chance that a seed of the first arm has a higher return than a seed of the second. "
-        f"{INTERVALS} p is from a two-sided Mann-Whitney test, with no correction for many pairs.",
-        ["First", "Second", PROBABILITY, "p"],
-        {task.name: [_compare(*pair) for pair in combinations(task.scored, 2)] for task in tasks},
+        "The chance that a seed of the first arm does better than a seed of the second, in return "
+        f"and in any other metric that a sweep ranks by. {INTERVALS} p is from a two-sided "
+        "Mann-Whitney test, with no correction for many pairs. A scripted arm is a constant: only "
+        "the learner's seeds are resampled, and p is from a sign test.",
+        ["First", "Second", "Measure", PROBABILITY, "p"],
+        {task.name: [row for by in task.criteria for row in _pairs(task, by)] for task in tasks},
         formats={PROBABILITY: ".2f", "p": "#.2g"},
     )
 
@@ -139,13 +141,25 @@ def _result(arm: Arm) -> list[Cell]:
     return [*row, arm.means["return"], statistics.interquartile_mean(returns), spread]
 
 
-def _compare(*pair: Arm) -> list[Cell]:
-    """The arm with the higher mean comes first."""
-    first, second = sorted(pair, key=lambda arm: -arm.means["return"].value)
-    returns = first.values["return"], second.values["return"]
-    probability = statistics.probability_of_improvement(*returns)
-    p = None if probability.low is None else statistics.p_value(*returns)
-    return [first.name, second.name, probability, p]
+def _pairs(task: Task, by: Criterion) -> list[list[Cell]]:
+    arms = [arm for arm in task.scored if by.measure in arm.means]
+    return [_compare(by, *pair) for pair in combinations(arms, 2)]
+
+
+def _compare(by: Criterion, *pair: Arm) -> list[Cell]:
+    """The arm with the better mean comes first."""
+    first, second = sorted(pair, key=lambda arm: -by.sign * arm.means[by.measure].value)
+    a, b = ([by.sign * value for value in arm.values[by.measure]] for arm in (first, second))
+    if first.scripted == second.scripted:
+        probability, p = statistics.probability_of_improvement(a, b), statistics.p_value(a, b)
+    else:
+        seeds, [constant] = (b, a) if first.scripted else (a, b)
+        # Two copies of the constant resample to themselves, so only the learner's seeds vary.
+        samples = (a * 2, b) if first.scripted else (a, b * 2)
+        probability = statistics.probability_of_improvement(*samples)
+        p = statistics.sign_test(seeds, constant)
+    measure = by.measure if by.sign > 0 else f"{by.measure} (lower wins)"
+    return [first.name, second.name, measure, probability, None if probability.low is None else p]
 
 
 def _seed(arm: Arm, seed: Seed, status: str) -> list[Cell]:

@@ -55,6 +55,12 @@ def p_value(first: ArrayLike, second: ArrayLike) -> float:
     return float(np.nan_to_num(scipy.stats.mannwhitneyu(first, second).pvalue, nan=1))
 
 
+def sign_test(values: ArrayLike, constant: float) -> float:
+    """The two-sided p of seeds against a result that does not vary. Ties are left out."""
+    above, below = (int(np.sum(side(values, constant))) for side in (np.greater, np.less))
+    return float(scipy.stats.binomtest(above, above + below).pvalue) if above + below else 1.0
+
+
 def band(curves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The interval of the mean at each point of `curves`, which is [points, two or more seeds]."""
     return _interval(np.mean, [curves], BAND_RESAMPLES)

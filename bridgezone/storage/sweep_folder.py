@@ -108,18 +108,32 @@ class Sweep:
     def confirmation(self, name: str) -> Config | None:
         return next((config for config in self.configs if config.confirms == name), None)
 
+    @property
+    def tuned_arms(self) -> list[str]:
+        """Those for which a report shows the best of several configs."""
+        arms = () if self._is_lone_grid else self.settings["arms"]
+        return [arm for arm in arms if len(self.tried(arm)) > 1]
+
+    @property
+    def _is_lone_grid(self) -> bool:
+        arms = self.settings["arms"]
+        return len(arms) == 1 and not any(arm["search"] for arm in arms.values())
+
     def named_runs(self) -> dict[str, Run]:
         """What a report compares: the arms by name, a lone grid's points, or tuned arms' winners.
 
-        A tuned winner is shown on its fresh seeds, since those that chose it flatter it.
+        A tuned winner is shown on its fresh seeds, since those that chose it flatter it. An arm
+        with no winner shows every config that was not pruned, so that its failures are seen.
         """
-        arms, tried = self.settings["arms"], self.tried()
-        if len(arms) == 1 and not any(arm["search"] for arm in arms.values()):
-            names = {config.label or config.name: config.name for config in tried}
-        elif len(tried) == len(arms) or not self.winners:
-            names = {config.name: config.name for config in tried if config.pruned_at is None}
+        arms = self.settings["arms"]
+        if self._is_lone_grid:
+            names = {config.label or config.name: config.name for config in self.tried()}
         else:
-            winners = {arm: self.winners[arm] for arm in arms if arm in self.winners}
-            repeats = {config.confirms: config.name for config in self.configs}
-            names = {arm: repeats.get(name, name) for arm, name in winners.items()}
+            names, winners = {}, self.winners if self.tuned_arms else {}
+            for arm in arms:
+                if arm in winners:
+                    repeat = self.confirmation(winners[arm])
+                    names[arm] = repeat.name if repeat else winners[arm]
+                else:
+                    names |= {c.name: c.name for c in self.tried(arm) if c.pruned_at is None}
         return {label: run for label, name in names.items() if (run := self.run(name)).exists()}

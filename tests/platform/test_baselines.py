@@ -99,3 +99,11 @@ def test_an_env_that_cannot_be_made_is_a_note():
     task = measured("mpe/simple_spread_v99", 2)
     assert not task.baselines
     assert "There is no env" in task.notes[0]
+
+
+def test_the_random_team_reports_the_arms_metrics():
+    env = {"id": SPREAD, "kwargs": {"benchmark_data": True}, "wrappers": []}
+    arm = Arm("", {"env.metrics.benchmark_data.0": "sum"}, [])
+    task = Task(SPREAD, env, {"evaluation.episodes": 2}, [arm])
+    add_baselines(task)
+    assert task.baselines[0].final["benchmark_data.0"] < 0

@@ -13,6 +13,7 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from bridgezone.errors import InputError
+from bridgezone.platform.audit.outputs import output_path
 from bridgezone.platform.commands import report as command
 from bridgezone.platform.reporting import report
 from bridgezone.storage.report_folder import ReportFolder
@@ -162,3 +163,15 @@ def test_a_page_or_a_file_in_the_way_is_refused_at_once(out, tmp_path):
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [
         ("index.html", "mine")
     ]
+
+
+@pytest.mark.parametrize("kind", [str, Path])
+@pytest.mark.parametrize(
+    ("out", "message"),
+    [("s3://bucket/x.html", "on this machine"), ("~nobody_/x.html", "no home folder ~nobody_")],
+)
+def test_an_out_that_is_no_local_place_is_refused(kind, out, message):
+    with pytest.raises(InputError, match=message):
+        report("never read", out=kind(out))
+    with pytest.raises(InputError, match=message):
+        output_path(kind(out), "episode", [".html"])

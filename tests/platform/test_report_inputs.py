@@ -127,7 +127,8 @@ def test_a_sweeps_winner_is_never_pooled_with_the_seeds_that_chose_it():
     make_run("s/ppo-001", [-9.0], RAW)
     make_run("s/ppo-confirm", {1000: -7.0})
     sweep = Sweep.at("s")
-    sweep.settings, sweep.winners = {"arms": {"ppo": {"search": {"a": 1}}}}, {"ppo": "ppo-000"}
+    sweep.settings = {"arms": {"ppo": {"search": {"a": 1}}}, "metric": "return", "mode": "max"}
+    sweep.winners = {"ppo": "ppo-000"}
     sweep.configs = [Config(f"ppo-00{index}", "ppo") for index in range(2)]
     sweep.configs.append(Config("ppo-confirm", "ppo", confirms="ppo-000"))
     sweep.save()
@@ -167,3 +168,83 @@ def test_a_damaged_file_is_named(file, content):
 def test_no_runs_is_an_error(runs, message):
     with pytest.raises(InputError, match=message):
         read_runs(runs)
+
+
+def make_sweep(path, configs, winners=(), metric="return", mode="max"):
+    sweep = Sweep.at(path)
+    sweep.configs = [Config(name, name.partition("-")[0]) for name in configs]
+    spaces = {config.arm: {"search": {}} for config in sweep.configs}
+    sweep.settings = {"arms": spaces, "metric": metric, "mode": mode}
+    sweep.winners = {name.partition("-")[0]: name for name in winners}
+    sweep.save()
+
+
+def pairs(runs):
+    [rows] = result_tables.comparisons(group(read_runs(runs))).rows.values()
+    return rows
+
+
+def test_two_sweeps_with_the_same_labels_keep_them():
+    for name, lr in [("paper", "algorithm.lr=0.1"), ("ours", "algorithm.lr=0.2")]:
+        make_run(f"{name}/graph", [-7.0], lr)
+        make_run(f"{name}/raw", [-8.0], lr, RAW)
+        make_sweep(name, ["graph", "raw"])
+    assert list(arms("paper")) == ["graph", "raw"]
+    assert list(arms(["paper", "ours"])) == ["paper/graph", "paper/raw", "ours/graph", "ours/raw"]
+
+
+def test_a_tuned_arm_with_no_winner_or_no_fresh_seeds_is_pointed_out():
+    results = {"a-000": -5.0, "a-001": -6.0, "b-000": "failed", "b-001": "failed"}
+    for index, (name, result) in enumerate(results.items(), 1):
+        make_run(f"s/{name}", [result], f"algorithm.lr=0.{index}", points=5)
+    make_sweep("s", results, ["a-000"])
+    assert arms("s") == {"a": [-5], "b-000": None, "b-001": None}
+    notes = " ".join(cautions(*group(read_runs("s"))))
+    assert "“a” of s is the best of 2 configs, shown on the seeds that chose it" in notes
+    assert "“b” of s has no winner" in notes
+    assert "“b-000”: 0 of 1 seeds finished (1 failed)" in notes
+
+
+def test_pairs_are_compared_on_a_sweeps_own_metric_too():
+    make_run("s/a", [-7.0, -8.0], metrics={"error": 5.0})
+    make_run("s/b", [-9.0, -10.0], RAW, metrics={"error": 2.0})
+    make_sweep("s", ["a", "b"], metric="error", mode="min")
+    assert [row[:4] for row in pairs("s")] == [
+        ["b", "a", "error (lower wins)", (1, 1, 1)],
+        ["a", "b", "return", (1, 1, 1)],
+    ]
+
+
+@pytest.mark.parametrize(("score", "first"), [(0.5, "ppo"), (1.5, "pilot")])
+def test_a_learners_seeds_are_resampled_against_a_script(score, first):
+    make_run("pilot", [score] * 3, "algorithm.name=scripted", preset="usv_auv", points=5)
+    make_run("ppo", [0.0, 2.0] * 20, preset="usv_auv", points=5)
+    [row] = pairs(".")
+    # A binomial share: 40 draws at one half have quantiles 14 and 26.
+    assert (row[0], row[3], row[4]) == (first, pytest.approx((0.5, 14 / 40, 26 / 40)), 1)
+
+
+def test_roles_metrics_and_image_size_make_no_other_task():
+    changes = ["roles={talker: [speaker_0]}", "metrics=[x]", "metrics={x: sum}", "image_size=32"]
+    runs = [make_run(f"r{n}", [-7.0], f"env.{each}", points=5) for n, each in enumerate(changes)]
+    [task] = group(read_runs(runs))
+    assert len(task.arms) == 4
+    assert "reduce x in different ways" in " ".join(cautions(task))
+
+
+@pytest.mark.parametrize(
+    ("own", "teams", "rivals"),
+    [
+        (["all", "all"], "[[speaker], [listener]]", True),
+        (["all", "all"], "[[speaker]]", True),
+        ([None, None], "[[speaker, listener_0]]", False),
+        (["all", "adversaries"], "[[speaker, listener]]", True),
+    ],
+)
+def test_zone_teams_say_who_may_be_rivals(own, teams, rivals):
+    roles = [
+        {"name": name, "agents": [f"{name}_0"], "team": team}
+        for name, team in zip(["speaker", "listener"], own, strict=True)
+    ]
+    Run(make_run("a", [-7.0], f"zone.teams={teams}")).describe({"versions": {}, "roles": roles})
+    assert ("may be rivals" in " ".join(cautions(*group(read_runs("a"))))) == rivals

@@ -74,3 +74,8 @@ def test_a_band_is_each_points_own_interval():
     curves = np.random.default_rng(0).normal(size=(3, 30)) * [[1], [10], [0]] + [[0], [50], [7]]
     for point, low, high in zip(curves, *statistics.band(curves), strict=True):
         assert (low, high) == pytest.approx(statistics.mean(point)[1:], abs=0.04 * point.std())
+
+
+def test_the_sign_test_is_a_run_of_coin_tosses_without_the_ties():
+    assert statistics.sign_test([1, 2, 3, 4, 5, 6], 1) == pytest.approx(2 / 2**5)
+    assert statistics.sign_test([1, 1], 1) == 1

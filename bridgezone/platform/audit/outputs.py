@@ -1,14 +1,27 @@
-"""Where inspect and render may write."""
+"""Where report, inspect and render may write."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from bridgezone.errors import InputError
 
 
+def local_output(out: str | Path) -> Path:
+    # A Path has already made one slash of a URI's two.
+    if uri := re.match(r"([A-Za-z][\w+]+):/", str(out)):
+        raise InputError(
+            f"--out must be on this machine, not at {uri[1]}://. Write it here, and upload it."
+        )
+    try:
+        return Path(out).expanduser()
+    except RuntimeError:
+        raise InputError(f"--out: there is no home folder {Path(out).parts[0]}.") from None
+
+
 def output_path(out: str | Path | None, stem: str, suffixes: Sequence[str]) -> Path:
     """Without `out`, a file in the current folder with the first suffix."""
-    path = Path(f"{stem}{suffixes[0]}" if out is None else out).expanduser()
+    path = Path(f"{stem}{suffixes[0]}") if out is None else local_output(out)
     if path.suffix.lower() not in suffixes:
         raise InputError(f"--out must end in {' or '.join(suffixes)}, and {path} does not.")
     if not (parent := next(p for p in path.absolute().parents if p.exists())).is_dir():
