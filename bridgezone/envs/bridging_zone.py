@@ -94,7 +94,8 @@ class TurnBasedZone(BaseWrapper):
 
     def observe(self, agent: str) -> dict[str, np.ndarray]:
         present = {agent, *self.env.agents}
-        observations = {each: self.env.observe(each) for each in present}
+        # The env may write each agent's observation into the same array.
+        observations = {each: deepcopy(self.env.observe(each)) for each in present}
         return self._zone.observe(observations, self.env.infos, present)[agent]
 
 

@@ -101,9 +101,13 @@ class FromPettingZoo(BatchedEnv):
     def _step(self, copy: int, actions: ByRole, outcome: Outcome) -> None:
         """One step of a parallel env."""
         env = self.envs[copy]
-        observations, rewards, terminations, truncations, infos = env.step(
-            {agent: self._action(copy, agent, actions) for agent in env.agents}
-        )
+        result = env.step({agent: self._action(copy, agent, actions) for agent in env.agents})
+        if result is None or len(result) != 5:
+            raise InputError(
+                "The env's step() must return five dicts: observations, rewards, terminations, "
+                "truncations and infos."
+            )
+        observations, rewards, terminations, truncations, infos = result
         present = dict.fromkeys(env.agents)
         for agent in dict.fromkeys(self._playing[copy]) | present:
             terminated, truncated = terminations.get(agent), truncations.get(agent)

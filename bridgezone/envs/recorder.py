@@ -82,6 +82,8 @@ class Recorder:
 
     def _masked_roles(self, env: ParallelEnv | AECEnv) -> set[str]:
         started = env.reset()
+        if isinstance(env, ParallelEnv) and not (isinstance(started, tuple) and len(started) == 2):
+            raise InputError("The env's reset() must return two dicts: observations and infos.")
         if self.sources:
             return set(self.sources[0].view.action_masks)
         infos = env.infos if isinstance(env, AECEnv) else started[1]

@@ -56,7 +56,7 @@ class ObservationReader:
             if part.kind == "text":
                 read = self._text(channels)
             else:
-                read = np.rint(channels).astype(np.uint8).reshape(-1, *part.shape)
+                read = np.rint(channels).clip(0, 255).astype(np.uint8).reshape(-1, *part.shape)
             stored[key] = read.reshape(*observations.shape[:-1], *read.shape[1:])
         return stored
 

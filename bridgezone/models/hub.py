@@ -53,15 +53,20 @@ def load(model: Pretrained, read: Callable[..., Any]) -> Any:
             cause = str(error).strip().partition("\n")[0] or type(error).__name__
             raise InputError(
                 f"Cannot load the model {model.name}. Run once with a network so that it is "
-                f"cached, or set {model.setting} to a folder that holds it. Cause: {cause}"
+                f"cached, or set {model.setting} to a folder that holds it as safetensors. "
+                f"Cause: {cause}"
             ) from None
 
 
 def read_network(name: str, **options: Any) -> Any:
-    from transformers import AutoModel
+    """Only from safetensors: a run may name a folder, and nothing in a run is ever unpickled."""
+    from transformers import AutoConfig, AutoModel
 
+    options["trust_remote_code"] = False
+    config = AutoConfig.from_pretrained(name, **options)
+    config.transformers_weights = None
     network = AutoModel.from_pretrained(
-        name, dtype=torch.float32, trust_remote_code=False, **options
+        name, config=config, dtype=torch.float32, use_safetensors=True, **options
     )
     return network.eval().requires_grad_(False).to(best_device())
 

@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from bridgezone.errors import InputError, suggestion
-from bridgezone.platform.entries import Builder, Entry, expand_dots, merge, nest
+from bridgezone.platform.entries import Builder, Entry, dotted, expand_dots, merge, nest
 from bridgezone.platform.yaml_text import parse_yaml
 from bridgezone.user_code.references import anchored, rewritten
 
 MAX_BYTES = 256 * 1024
 MAX_FILES = 16
+MODEL_KEYS = ("model.text_model", "gae.vectorizer.model", "gae.vision.model")
 SUFFIXES = (".yaml", ".yml", ".json")
 
 Source = str | Path | Mapping[str, Any]
@@ -95,7 +96,7 @@ def _read_file(path: Path) -> Entry:
 
 
 def _anchor(layer: Entry, folder: Path) -> Entry:
-    """Makes each `file.py:name` that was written in `folder` hold anywhere."""
+    """Makes each `file.py:name` and model folder that was written in `folder` hold anywhere."""
     change = partial(anchored, base=folder)
     for key, entry in list(layer.walk()):
         entry.folder = folder
@@ -103,6 +104,8 @@ def _anchor(layer: Entry, folder: Path) -> Entry:
             entry.value = {rewritten(name, change, key): x for name, x in entry.value.items()}
         elif isinstance(entry.value, str):
             entry.value = rewritten(entry.value, change, key)
+            if any(name in dotted(key) for name in MODEL_KEYS) and (folder / entry.value).is_dir():
+                entry.value = str((folder / entry.value).resolve())
     return layer
 
 

@@ -21,12 +21,13 @@ KEYS = ("*.env", "*.pem", "*.key", "*.p12", "*.pfx", "id_rsa*", "id_ecdsa*", "id
 FOREIGN_FOLDERS = ("pyvenv.cfg", "conda-meta", "run.json")
 """A folder that holds one of these is an environment or a run."""
 
+_EVENTS = ("open", "os.listdir", "os.scandir")
 _watchers: list[set[Path]] = []
 
 
 @contextmanager
 def watching_reads() -> Iterator[set[Path]]:
-    """The files that Python opens for reading meanwhile."""
+    """The files that Python opens for reading meanwhile, and the folders that it lists."""
     _install_hook()
     _watchers.append(set())
     try:
@@ -38,10 +39,15 @@ def watching_reads() -> Iterator[set[Path]]:
 @cache
 def _install_hook() -> None:
     def note(event: str, arguments: tuple[Any, ...]) -> None:
-        if _watchers and event == "open" and not isinstance(arguments[0], int):
-            path, _, flags = arguments
-            if not flags & os.O_WRONLY:
-                _watchers[-1].add(Path(os.path.abspath(os.fsdecode(path))))  # noqa: PTH100
+        if not _watchers or event not in _EVENTS or isinstance(arguments[0], int):
+            return
+        if event == "open":
+            wanted = not arguments[2] & os.O_WRONLY
+        else:  # Every import lists folders too.
+            wanted = "importlib" not in sys._getframe(1).f_code.co_filename
+        if wanted:
+            path = os.fsdecode(arguments[0] or ".")
+            _watchers[-1].add(Path(os.path.abspath(path)))  # noqa: PTH100
 
     sys.addaudithook(note)
 
@@ -52,7 +58,7 @@ def needed_files(
     """The files to copy, for references that work in one folder.
 
     Args:
-        read: What the code was seen to read.
+        read: What the code was seen to read or list.
         texts: The config's, of which some may name files.
         listed: Files, folders and patterns that the user asks for.
     """
@@ -66,14 +72,25 @@ def needed_files(
     fixed = {Path(os.path.expanduser(text)) for text in texts}  # noqa: PTH111, never raises
     fixed = {path for path in fixed if folder in path.parents}
     read = {file for file in read if fixed.isdisjoint([file, *file.parents])}
+    searched = {place for place in read if place.is_relative_to(folder) and place.is_dir()}
     read = {file for file in read if _may_copy(file, folder)} - modules
     places = {folder} | {file.parent for file in read | modules}
     names = [text for text in texts if len(text) < 256 and not Path(text).is_absolute()]
     named = {_normal(place / name) for place in places for name in names}
     # A name that the code computes, such as maps/{level}.txt, will be another in a later episode.
-    patterns = {(file.parent, file.suffix) for file in read - named if file.parent != folder}
+    patterns = {(file.parent, 0, file.suffix) for file in read - named if file.parent != folder}
+    # So will one that it picks from a listing.
+    patterns |= {
+        (place, depth, file.suffix)
+        for file in read
+        for depth, place in enumerate(file.parents)
+        if place in searched
+    }
     alike = (
-        file for place, suffix in patterns for file in place.iterdir() if file.suffix == suffix
+        file
+        for place, depth, suffix in patterns
+        for file in place.glob("*/" * depth + "*")
+        if file.suffix == suffix
     )
     found = [*read, *named, *(file for file in alike if not file.is_symlink())]
     modules = {file for file in modules if file.is_relative_to(folder)}

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 
+import bridgezone
 from bridgezone.algorithms.collector import Collector
 from bridgezone.envs.config import ZoneConfig
 from bridgezone.envs.from_pettingzoo import FromPettingZoo
@@ -36,6 +37,15 @@ def dials(coin, mask_in_info):
 
 def faulty(fault):
     return Echo(fault={"observation": [0, np.nan] if fault == "nan" else [0, 0, 0]})
+
+
+class LateNan(Echo):
+    episodes = 0
+
+    def reset(self, seed=None, options=None):
+        self.episodes += 1
+        self.fault = {"reward": np.nan} if self.episodes > 15 else {}
+        return super().reset(seed)
 
 
 def basic(factory, steps, **kwargs):
@@ -69,6 +79,26 @@ def test_a_bad_observation_stops_training_and_spoils_no_weight(build_algorithm, 
     with pytest.raises(InputError, match=f"echo_0, at step 2.*{problem}"):
         algorithm.train()
     assert all(np.isfinite(x).all() for x in algorithm.weights()["echo"].values())
+
+
+def test_a_nan_that_comes_after_some_learning_leaves_finite_checkpoints(local_ray, tmp_path):
+    config = basic(f"{__name__}:LateNan", 1_000) | {"checkpoint_every": 128}
+    with pytest.raises(bridgezone.SeedsFailed, match="echo_0, at step 2") as failure:
+        bridgezone.train(config, out=tmp_path / "run", quiet=True)
+    folder = failure.value.run.seed(0)
+    networks = folder.checkpoints.latest()["learner"]["networks"]["echo"]
+    assert all(np.isfinite(x).all() for x in networks.values()) and not folder.policy.exists()
+
+
+@pytest.mark.parametrize(("method", "kept"), [("reset", 0), ("step", slice(4))])
+def test_an_env_of_an_older_api_is_refused_by_name(method, kept):
+    env = Echo()
+    given = getattr(env, method)
+    setattr(env, method, lambda *args, **kwargs: given(*args, **kwargs)[kept])
+    with pytest.raises(InputError, match=rf"{method}\(\) must return"):
+        batched = FromPettingZoo([env])
+        batched.reset([0])
+        batched.step({"echo": np.zeros((1, 1), int)})
 
 
 def test_a_truncated_agent_with_no_last_observation_is_bootstrapped_from_its_previous():

@@ -107,6 +107,29 @@ def test_a_run_copies_what_the_code_needs_and_nothing_else(project, tmp_path):
     assert Path.cwd() == before
 
 
+@pytest.mark.parametrize(
+    ("pattern", "levels"),
+    [("level_*.map", ["level_1.map", "level_2.map"]), ("w/*/a.map", ["w/x/a.map", "w/y/a.map"])],
+)
+def test_levels_that_the_code_picks_from_a_listing_are_all_copied(tmp_path, pattern, levels):
+    code = f"""
+from glob import glob
+from tests.toy_envs import Echo
+
+def Maze():
+    with open(min(glob({pattern!r}))):
+        return Echo()
+"""
+    files = {"my_env.py": code, "maze.yaml": CONFIG} | dict.fromkeys([*levels, "notes.txt"], "1")
+    run, _ = saved(write(tmp_path / "project", files) / "maze.yaml", tmp_path / "run")
+    assert copied(run) == {"my_env.py", *levels}
+
+
+def test_a_model_folder_is_found_beside_its_config(project):
+    (project / "text.yaml").write_text(f"{CONFIG}model: {{text_model: tools}}")
+    assert load_experiment(project / "text.yaml").model.text_model == str(project / "tools")
+
+
 def test_overrides_are_relative_to_the_working_folder(project, tmp_path, monkeypatch):
     (project / "envs").mkdir()
     for name in ("my_env.py", "bonus.txt"):
@@ -209,7 +232,7 @@ def test_a_moved_run_trains_evaluates_and_guards_its_code(local_ray, project, tm
 
     with pytest.raises(InputError, match=r"env\.wrappers.*trust_code=True"):
         bridgezone.load_policy(moved)
-    assert not any("/moved/code" in name for name in sys.modules)
+    assert not any(f"{moved}/code" in name for name in sys.modules)
     policy = bridgezone.load_policy(moved, trust_code=True)
     assert policy.act(policy.wrap(Echo()).reset()[0]).keys() == {"echo_0"}
     assert bridgezone.evaluate(moved)["seeds"]["0"]["evaluation"]["return"] == 333

@@ -6,6 +6,7 @@ import statistics
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -128,16 +129,18 @@ def test_a_killed_search_on_a_users_env_is_moved_and_resumed_to_the_same_end(loc
     with subprocess.Popen(
         [PROGRAM, "sweep", project / "s.yaml", "--out", killed.path], stderr=subprocess.DEVNULL
     ) as driver:
-        while not any(killed.path.glob("config-002/seed_0/checkpoints/0*")):
-            assert driver.poll() is None
-            time.sleep(0.02)
-        processes = [psutil.Process(driver.pid), *psutil.Process(driver.pid).children(True)]
-        processes[0].suspend()
-        with pytest.raises(InputError, match="Another command"):
-            bridgezone.resume(killed.path)
-        for process in processes:
-            if process.is_running():
-                process.kill()
+        command = psutil.Process(driver.pid)
+        try:
+            while not any(killed.path.glob("config-002/seed_0/checkpoints/0*")):
+                assert driver.poll() is None
+                time.sleep(0.02)
+            command.suspend()
+            with pytest.raises(InputError, match="Another command"):
+                bridgezone.resume(killed.path)
+        finally:
+            for process in [command, *command.children(True)] if command.is_running() else ():
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
     assert not Sweep.open(killed.path).winners
 
     shutil.rmtree(project)
