@@ -90,6 +90,8 @@ def _serve():
             verb, name, *group = request.split()
             if verb == "kill":
                 cluster.remove_node(nodes.pop(name), allow_graceful=False)
+                # Until it is known to be dead, the next command would count on its resources.
+                cluster.wait_for_nodes(timeout=PATIENCE)
             else:
                 (home / name).mkdir(exist_ok=True)
                 os.chdir(home / name)
