@@ -1,7 +1,9 @@
 """Making a run folder, and keeping its summary true between trainings."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bridgezone.errors import InputError
@@ -13,6 +15,7 @@ from bridgezone.platform.run_description import describe
 from bridgezone.platform.user_callbacks import check_callbacks
 from bridgezone.platform.warm_start import WarmStart, require_starting_policies
 from bridgezone.storage import remote
+from bridgezone.storage.files import write_bytes
 from bridgezone.storage.run_folder import Run, creating
 
 if TYPE_CHECKING:
@@ -68,6 +71,24 @@ def reopen(run: Run, experiment: Experiment, added_seeds: Iterable[int] = ()) ->
         remote.remove(run.seed(seed).error)
     run.record({seed: _at_checkpoint(run, seed, "pending") for seed in unfinished})
     return unfinished
+
+
+@contextmanager
+def restored_if_refused(run: Run) -> Iterator[None]:
+    """Whether a seed fits, and the nodes see the folder, shows only after it has been reopened."""
+
+    def starts() -> set[Path]:
+        return {path for path in remote.stored(run.path) if path.match("seed_*/events.*")}
+
+    files = [run.config, run.path / "summary.json", *run.path.glob("seed_*/error.txt")]
+    contents, before = {path: path.read_bytes() for path in files}, starts()
+    try:
+        yield
+    except InputError:
+        if starts() == before:
+            for path, content in contents.items():
+                write_bytes(path, content)
+        raise
 
 
 def mark_interrupted(run: Run) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 from bridgezone.errors import InputError
 from bridgezone.platform import ray_start
 from bridgezone.platform.config import Experiment
-from bridgezone.platform.flat import differences, flat_settings
+from bridgezone.platform.flat import differences, edited_files, flat_settings
 from bridgezone.platform.launch import launch
 from bridgezone.platform.layers import Overrides, Source
 from bridgezone.platform.loading import load_experiment
@@ -16,7 +16,13 @@ from bridgezone.platform.overriding import run_experiment
 from bridgezone.platform.plan import make_plan
 from bridgezone.platform.resources import require_fit_here
 from bridgezone.platform.run_code import save_experiment
-from bridgezone.platform.runs import mark_interrupted, prepare_run, record_pilot, reopen
+from bridgezone.platform.runs import (
+    mark_interrupted,
+    prepare_run,
+    record_pilot,
+    reopen,
+    restored_if_refused,
+)
 from bridgezone.platform.seed_lists import Seeds, listed_seeds
 from bridgezone.platform.user_callbacks import check_callbacks
 from bridgezone.storage import remote
@@ -118,9 +124,10 @@ def _continue(run: Run, added: list[int], overrides: Overrides, quiet: bool) -> 
             raise InputError("resume can raise steps, but not lower them.")
         require_fit_here(experiment, make_plan(experiment).roles)
         check_callbacks(experiment)
-        reopen(run, experiment, added)
-        save_experiment(run, experiment)
-        return _train_pending(run, quiet)
+        with restored_if_refused(run):
+            reopen(run, experiment, added)
+            save_experiment(run, experiment)
+            return _train_pending(run, quiet)
 
 
 def _changes(run: Run, wanted: Experiment) -> dict[str, Any]:
@@ -133,6 +140,11 @@ def _changes(run: Run, wanted: Experiment) -> dict[str, Any]:
                 f"{run.location} holds a run with another {key}, so --resume cannot continue it. "
                 "Choose another --out."
             )
+    if edited := edited_files(saved, wanted):
+        raise InputError(
+            f"{edited[0]} has changed since the run began. Choose another --out, or go on with "
+            f"the run's own copy: {resume_command(run.location)}"
+        )
     changes = {key: value for key, value in flat_settings(wanted).items() if key in keys}
     return changes | {f"loggers.{name}": False for name in saved.loggers.keys() - wanted.loggers}
 

@@ -35,7 +35,7 @@ class WarmStart:
             raise InputError(f"warm_start: {experiment.warm_start} has no final policy.")
         # The weights mean something only with the autoencoder whose latents they learned from.
         for key in differences(load_experiment(self.source.config), experiment):
-            if key == "zone.share" or key.startswith("gae."):
+            if key.startswith(("zone.share", "gae.", "model.text_model")):
                 raise InputError(f"warm_start: {key} must be as in {self.source.location}.")
         try:
             load_team(self.source, experiment, plan.roles, finished[0])

@@ -9,7 +9,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from bridgezone.storage import remote
-from bridgezone.storage.files import read_arrays, write_arrays
+from bridgezone.storage.files import read_arrays, reading, write_arrays
 
 KEPT = 2
 _NAME = "[0-9]" * 12 + ".safetensors"
@@ -23,12 +23,13 @@ def write_tree(path: Path, tree: Mapping[str, Any]) -> None:
 def read_tree(path: Path) -> dict[str, Any]:
     """Empty dicts are not stored."""
     tree: dict[str, Any] = {}
-    for name, array in read_arrays(path).items():
-        *parents, leaf = json.loads(name)
-        branch = tree
-        for key in parents:
-            branch = branch.setdefault(key, {})
-        branch[leaf] = array
+    with reading(path):
+        for name, array in read_arrays(path).items():
+            *parents, leaf = json.loads(name)
+            branch = tree
+            for key in parents:
+                branch = branch.setdefault(key, {})
+            branch[leaf] = array
     return tree
 
 

@@ -90,8 +90,10 @@ def download(path: Path) -> None:
 
 def upload(path: Path) -> None:
     if is_mirrored(path):
+        # First, since closing the stream publishes whatever it has been given.
+        content = path.read_bytes()
         with _opened(path) as (system, key), system.open_output_stream(key, None) as target:
-            target.write(path.read_bytes())
+            target.write(content)
 
 
 def remove(path: Path) -> None:

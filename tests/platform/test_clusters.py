@@ -21,6 +21,7 @@ from bridgezone.errors import InputError
 from bridgezone.storage import locks, remote
 from bridgezone.storage.checkpoints import Checkpoints
 from bridgezone.storage.run_folder import Run
+from bridgezone.storage.sweep_folder import Sweep
 from tests.clusters import LoopbackCluster, finished, wait_for
 from tests.mishaps import curves, logged_steps
 
@@ -134,6 +135,22 @@ def test_a_run_on_s3_with_the_users_code_survives_a_lost_node(cluster, s3, tmp_p
     assert bridgezone.load_policy(uri).roles[0].name == "speaker"
     with pytest.raises(InputError, match=r"already holds a run.*resume 's3://lab/runs/é a"):
         bridgezone.train("spread", out=uri)
+
+
+def test_a_sweep_on_s3_runs_the_users_env_on_the_cluster(cluster, s3, tmp_path):
+    (tmp_path / "maps").mkdir()
+    (tmp_path / "maps" / "a.txt").write_text("a map")
+    (tmp_path / "my_env.py").write_text(MY_ENV)
+    config = {"extends": "spread", "env": {"id": "my_env.py:Mine"}}
+    config["env"]["kwargs"] = {"notes": str(tmp_path)}
+    config["sweep"] = {"grid": {"algorithm.lr": [1e-3, 2e-3]}, "seeds": 1, "confirm": 0}
+    (tmp_path / "mine.json").write_text(json.dumps(config))
+
+    result = cluster.run("sweep", "mine.json", *SHORT, "--out", s3("sweep"), cwd=tmp_path)
+
+    assert result.returncode == 0, result.stderr
+    assert [entry["status"] for entry in Sweep.open(s3("sweep")).ranking] == ["done", "done"]
+    assert any("runtime_resources" in line for line in (tmp_path / "seen").read_text().splitlines())
 
 
 def test_s3_keeps_two_checkpoints_and_takes_over_a_dead_writers_lock(s3, monkeypatch):

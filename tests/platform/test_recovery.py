@@ -16,7 +16,7 @@ from bridgezone.algorithms.learner import ArrayLearner
 from bridgezone.platform.training import SeedsFailed
 from bridgezone.storage.checkpoints import read_tree
 from bridgezone.storage.run_folder import Run
-from tests.clusters import PROGRAM, finished, wait_for
+from tests.clusters import PATIENCE, PROGRAM, wait_for
 from tests.mishaps import curves, logged_steps
 from tests.toy_tasks import experiment, train_to_the_end
 
@@ -89,7 +89,7 @@ def test_the_slurm_script_checkpoints_requeues_and_goes_on_within_its_cpus(local
     settings = [f"{key}={value}" for key, value in SPREAD.items()]
     settings += ["steps=40000", "checkpoint_every=1e9"]
     script = Path(__file__).parents[2] / "deploy" / "slurm.sh"
-    job = subprocess.Popen(
+    job = psutil.Popen(
         ["bash", script, "spread", *settings, "--seeds", "2", "--out", "run"],
         cwd=tmp_path,
         env=os.environ | slurm,
@@ -97,11 +97,16 @@ def test_the_slurm_script_checkpoints_requeues_and_goes_on_within_its_cpus(local
         stderr=subprocess.PIPE,
     )
     run = Run(tmp_path / "run")
-    wait_for(lambda: list(run.path.glob("seed_*/metrics.jsonl")), job)
-    family = psutil.Process(job.pid).children(recursive=True)
-    job.send_signal(signal.SIGUSR1)
+    try:
+        wait_for(lambda: list(run.path.glob("seed_*/metrics.jsonl")), job)
+        family = job.children(recursive=True)
+        job.send_signal(signal.SIGUSR1)
+        job.communicate(timeout=PATIENCE)
+    finally:
+        if job.poll() is None:
+            kills.kill(job, alone=False)
 
-    assert finished(job).returncode == 130
+    assert job.returncode == 130
     assert (tmp_path / "asked").read_text() == "requeue 7\n"
     _, left = psutil.wait_procs(family, timeout=30)
     assert not [member for member in left if member.status() != psutil.STATUS_ZOMBIE]

@@ -13,15 +13,18 @@ import pytest
 from mpe2 import simple_speaker_listener_v4, simple_spread_v4
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tensorboard.plugins.hparams import metadata
+from typer.testing import CliRunner
 
 import bridgezone
 from bridgezone.callbacks.pictures import episode_picture
 from bridgezone.envs import usv_auv_v0
 from bridgezone.envs.registry import make_env
 from bridgezone.errors import InputError
+from bridgezone.platform.cli import app
+from bridgezone.platform.flat import edited_files
 from bridgezone.platform.jobs import job_in
 from bridgezone.platform.loading import dump_experiment, load_experiment
-from bridgezone.platform.training import SeedsFailed
+from bridgezone.platform.runs import prepare_run
 from bridgezone.storage.checkpoints import read_tree
 from bridgezone.storage.run_folder import Run
 from tests.mishaps import curves
@@ -318,10 +321,12 @@ def test_an_option_that_the_twin_lacks_trains_on_mpe2_itself(local_ray, tmp_path
     assert play(policy, env, range(2)) == pytest.approx(run.seeds[0]["evaluation"]["return"])
 
 
-def test_one_seed_crashes_and_the_other_finishes(local_ray, tmp_path):
-    with pytest.raises(SeedsFailed, match="Seed 1 failed: ZeroDivisionError: the toy broke\n"):
-        config = experiment("BreaksForSeedOne", "ppo", steps=400)
-        bridgezone.train(config, seeds=2, out=tmp_path, quiet=True)
+def test_one_seed_crashes_and_the_other_finishes(local_ray, tmp_path, tmp_path_factory):
+    config = tmp_path_factory.mktemp("config") / "breaks.json"
+    config.write_text(json.dumps(experiment("BreaksForSeedOne", "ppo", steps=400)))
+    result = CliRunner().invoke(app, ["train", str(config), "--seeds=2", f"--out={tmp_path}"])
+    assert result.exit_code == 1
+    assert "Seed 1 failed: ZeroDivisionError: the toy broke\n" in result.stderr
     run = Run.open(tmp_path)
     assert [entry["status"] for entry in run.seeds.values()] == ["done", "failed"]
     assert "toy_tasks.py" in run.seed(1).error.read_text()
@@ -338,6 +343,7 @@ def test_one_seed_crashes_and_the_other_finishes(local_ray, tmp_path):
         (lambda p: bridgezone.resume(p, overrides={"algorithm.lr": 1}), "algorithm.lr was fixed"),
         (lambda p: bridgezone.train("spread", out=p, resume=True), "a run with another"),
         (lambda p: bridgezone.train("spread", resume=True), "needs --out"),
+        (lambda p: bridgezone.resume(p, overrides=["steps=2e5", "resources.cpus=5"]), "5 CPUs"),
         (lambda p: bridgezone.resume(p, overrides={"steps": 10}), "not lower"),
         (lambda p: bridgezone.evaluate(p, overrides=["zone.share=raw"]), "was fixed"),
         (lambda p: bridgezone.evaluate(p, episodes=0), "episodes must be"),
@@ -360,6 +366,17 @@ def test_misuse_is_refused_and_changes_nothing(run, call, message):
     with pytest.raises(InputError, match=message):
         call(run.path)
     assert contents() == before
+
+
+def test_train_with_resume_refuses_edited_code(tmp_path):
+    code = tmp_path / "my_env.py"
+    code.write_text("from mpe2.simple_spread_v4 import parallel_env\n")
+    settings = {"env.id": f"{code}:parallel_env"}
+    run = prepare_run(load_experiment("basic", settings), quiet=True).write(Run(tmp_path / "a"), [])
+    assert not edited_files(load_experiment(run.config), load_experiment("basic", settings))
+    code.write_text(f"{code.read_text()}SPEED = 2\n")
+    with pytest.raises(InputError, match=r"my_env\.py has changed since the run began"):
+        bridgezone.train("basic", overrides=settings, out=run.path, resume=True)
 
 
 def test_a_finished_seed_without_checkpoints_is_not_started_again(run, tmp_path):
