@@ -25,5 +25,11 @@ def untrained_team(roles, zone, autoencoder=None, **settings):
 
 class NormalisingBody(torch.nn.Sequential):
     def __init__(self, inputs, widths):
-        frozen = torch.nn.Linear(inputs, widths[-1]).requires_grad_(False)
-        super().__init__(torch.nn.BatchNorm1d(inputs), frozen, torch.nn.ReLU())
+        frozen, learned = (
+            torch.nn.Linear(inputs, 8).requires_grad_(False),
+            torch.nn.Linear(8, widths[-1]),
+        )
+        # A plain mean, since a moving one would start far from the data and give wild targets.
+        super().__init__(
+            torch.nn.BatchNorm1d(inputs, momentum=None), frozen, learned, torch.nn.ReLU()
+        )

@@ -16,6 +16,7 @@ from bridgezone.errors import InputError
 from bridgezone.models.autoencoder_config import VectorizerConfig, VisionConfig
 from bridgezone.models.config import ModelConfig
 from bridgezone.models.isolation import best_device, isolated_torch
+from bridgezone.storage.remote import expanded
 
 
 class Pretrained(NamedTuple):
@@ -29,7 +30,7 @@ class Pretrained(NamedTuple):
 
     @classmethod
     def named(cls, name: str, setting: str) -> "Pretrained":
-        folder = Path(name).expanduser()
+        folder = expanded(name)
         if not folder.is_dir():
             return cls(name, name, setting)
         files = {file.name: file.stat() for file in sorted(folder.iterdir())}

@@ -17,8 +17,10 @@ from bridgezone.graphs.networks.given import read_network
 from bridgezone.graphs.networks.network import Nodes, ensemble, link_probabilities, model_nodes
 from bridgezone.platform.layers import SUFFIXES
 from bridgezone.platform.loading import experiment_dict, load_settings
+from bridgezone.platform.outputs import local_output
 from bridgezone.reports.network_tables import network_tables
 from bridgezone.storage.files import FORMAT, write_bytes, write_json
+from bridgezone.storage.remote import expanded
 
 _GRAPHML = (".graphml", ".xml")
 _OUTPUTS = ("network.json", "topology.png", "paths.png", "clustering.png", "betweenness.png")
@@ -30,7 +32,7 @@ _SAME_PLACE = 1e-3  # m
 def run_network(file: Path | None, overrides: list[str], as_json: bool, out: Path | None) -> None:
     """Prints the analysis. With `out`, also saves it there with the figures."""
     if out:
-        out = out.expanduser()
+        out = local_output(out)
         _check_folder(out)
     nodes, links, summary = _analyse(file, overrides)
     if out:
@@ -67,7 +69,7 @@ def _analyse(file: Path | None, overrides: list[str]) -> tuple[Nodes, np.ndarray
     draws: Iterable[np.ndarray]
     if file and file.suffix.lower() in _GRAPHML:
         config = load_settings(GraphFileConfig, None, overrides)
-        nodes, first, notes = read_network(file.expanduser(), config)
+        nodes, first, notes = read_network(expanded(file), config)
         draws, possible = [first], first
         probabilities = fitted_probabilities(first, nodes.groups)
     elif file and file.suffix.lower() not in SUFFIXES:

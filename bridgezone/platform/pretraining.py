@@ -8,6 +8,7 @@ from bridgezone.errors import InputError
 from bridgezone.models.frozen import FrozenAutoencoder
 from bridgezone.models.pretraining import pretrained
 from bridgezone.platform.config import Experiment
+from bridgezone.platform.outputs import local_output
 from bridgezone.platform.plan import make_plan
 from bridgezone.platform.terminal import console, progress_bars
 from bridgezone.storage.run_folder import require_empty
@@ -33,7 +34,7 @@ def pretrain_command(experiment: Experiment, out: Path | None) -> None:
             "Only zone.share=graph or both, with an algorithm that learns, uses a GAE."
         )
     if out is not None:
-        out = out.expanduser()
+        out = local_output(out)
         require_empty(out)
     autoencoder = autoencoder_for(make_plan(experiment).experiment, quiet=False)
     held_out = autoencoder.report["held_out"]

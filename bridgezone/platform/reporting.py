@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from bridgezone.platform.audit.outputs import local_output
+from bridgezone.platform.outputs import local_output
 from bridgezone.platform.report_inputs import Runs, read_runs
 from bridgezone.reports.grouping import group
 from bridgezone.reports.tables import Table

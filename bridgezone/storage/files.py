@@ -21,7 +21,7 @@ FORMAT = 1
 def cache_folder() -> Path:
     """Where reusable work is kept. Deleting it loses only time."""
     if chosen := os.environ.get("BRIDGEZONE_CACHE"):
-        return Path(chosen).expanduser().absolute()
+        return remote.expanded(chosen).absolute()
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "bridgezone"
 
 

@@ -35,13 +35,20 @@ def local(place: str | Path) -> Path:
     """The absolute path of a folder, or of a URI's mirror. Nothing is downloaded."""
     scheme, is_uri, rest = str(place).partition("://")
     if not is_uri:
-        return Path(place).expanduser().absolute()
+        return expanded(place).absolute()
     key, mark, query = rest.partition("?")
     if "@" in key.partition("/")[0]:
         raise InputError("Keys in a URI would be shown and logged. Set AWS_ACCESS_KEY_ID instead.")
     if scheme != "s3" or {"", ".", ".."} & set(key.rstrip("/").split("/")):
         raise InputError(f"{place} is neither a folder nor a URI like s3://bucket/runs/a.")
     return _mirror_of(_Store(scheme, mark + query)) / key
+
+
+def expanded(path: str | Path) -> Path:
+    try:
+        return Path(path).expanduser()
+    except RuntimeError:
+        raise InputError(f"There is no home folder {Path(path).parts[0]}.") from None
 
 
 def location(path: Path) -> str:

@@ -106,7 +106,7 @@ def test_restoring_into_a_used_algorithm_repeats_what_followed(build_algorithm):
 
 def test_a_body_may_have_frozen_layers_and_running_statistics(build_algorithm):
     config, body = experiment("FarFromOne", "ddqn"), {"model.body": "tests.teams:NormalisingBody"}
-    algorithm = build_algorithm(config, body | {"algorithm.batch_size": 512})
+    algorithm = build_algorithm(config, body)
     before = algorithm.weights()["left"]["network.head.body.1.weight"].copy()
     assert final_return(algorithm) > 0.9 * BEST
     state = algorithm.get_arrays()["learner"]

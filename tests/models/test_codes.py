@@ -21,7 +21,7 @@ def test_codes_match_their_definitions(count, bits):
 
 @pytest.mark.parametrize("channels", [1, 8, 9, 15, 17, 500])
 def test_groups_are_even_runs_that_hold_every_channel_once(channels):
-    layout = Layout(AutoencoderConfig(max_nodes=8), {"narrow": 3, "wide": channels})
+    layout = Layout(AutoencoderConfig(max_nodes=8), {"narrow": 3, "wide": channels}, {})
     assert layout.nodes == {"narrow": 3, "wide": min(channels, 8)}
     grouped = layout.grouped("wide", 1 + np.arange(channels)[None])[0]
     assert grouped[grouped > 0].tolist() == list(range(1, channels + 1))

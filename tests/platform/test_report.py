@@ -13,8 +13,8 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from bridgezone.errors import InputError
-from bridgezone.platform.audit.outputs import output_path
 from bridgezone.platform.commands import report as command
+from bridgezone.platform.outputs import output_path
 from bridgezone.platform.reporting import report
 from bridgezone.storage.report_folder import ReportFolder
 from bridgezone.storage.run_folder import Run

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from bridgezone.errors import InputError
 from bridgezone.platform.audit.episode import Episode, choose
-from bridgezone.platform.audit.outputs import output_path, require_free
 from bridgezone.platform.layers import Overrides
+from bridgezone.platform.outputs import output_path, require_free
 from bridgezone.platform.terminal import console
 from bridgezone.reports.audit.page import audit_page
 from bridgezone.storage.files import write_bytes

@@ -13,8 +13,8 @@ from bridgezone.envs.protocol import ByRole, View
 from bridgezone.envs.usv_auv.env import UsvAuvEnv
 from bridgezone.errors import InputError
 from bridgezone.platform.audit.episode import Choice, Episode, choose
-from bridgezone.platform.audit.outputs import output_path, require_free
 from bridgezone.platform.layers import Overrides
+from bridgezone.platform.outputs import output_path, require_free
 from bridgezone.reports.audit.films import FILMS, MAX_FPS
 from bridgezone.storage.files import write_bytes
 

@@ -192,7 +192,11 @@ def test_the_return_may_score_configs_that_are_paid_alike(declare):
         ("grid: {rollout.runners: [0, 9999], rollout.envs: [9999]}", "10000 CPUs"),
     ],
 )
-def test_configs_are_checked_against_the_env_and_the_machine(declare, section, message):
+def test_configs_are_checked_against_the_env_and_the_machine(
+    declare, section, message, monkeypatch
+):
+    # Other tests may have left this process connected to their Ray.
+    monkeypatch.setattr("bridgezone.platform.resources.has_cluster", lambda: False)
     with pytest.raises(InputError, match=message):
         check_design(load_sweep(declare(section, base="usv_auv")))
 

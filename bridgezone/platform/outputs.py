@@ -1,10 +1,11 @@
-"""Where report, inspect and render may write."""
+"""Where the commands that make pages, pictures and tables may write."""
 
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from bridgezone.errors import InputError
+from bridgezone.storage.remote import expanded
 
 
 def local_output(out: str | Path) -> Path:
@@ -13,10 +14,7 @@ def local_output(out: str | Path) -> Path:
         raise InputError(
             f"--out must be on this machine, not at {uri[1]}://. Write it here, and upload it."
         )
-    try:
-        return Path(out).expanduser()
-    except RuntimeError:
-        raise InputError(f"--out: there is no home folder {Path(out).parts[0]}.") from None
+    return expanded(out)
 
 
 def output_path(out: str | Path | None, stem: str, suffixes: Sequence[str]) -> Path:
