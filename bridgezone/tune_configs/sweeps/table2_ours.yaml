@@ -8,6 +8,7 @@ model:
   graph:
     widths: [8]
 algorithm:
+  lr: 8.0e-3
   gamma: 0.75
   batch_size: 64
   warmup: 500
