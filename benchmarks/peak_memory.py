@@ -13,8 +13,7 @@ from pathlib import Path
 
 import psutil
 
-# Ray cuts a process title to the room that the command line had.
-TRIALS = ("ray::Reso",)
+TRIALS = ("ray::SeedTrial", "ray::ResourceTrainable")
 
 
 def main():
