@@ -1,4 +1,4 @@
-"""The long learning runs behind docs/results.md.
+"""The learning runs in docs/results.md that are no sweep.
 
     python benchmarks/learning.py [STUDY ...] [--out DIR]
 
@@ -13,30 +13,20 @@ from pathlib import Path
 import bridgezone
 
 MISSION = ("return", "sdr", "arps", "localization_rmse", "collisions")
-SPREAD = ["env.id=mpe/simple_spread_v4", "zone.share=none", "algorithm.lr=2e-3"]
 PILOT = ["algorithm.name=scripted", "algorithm.speed=1.85"]
 
 # Each is a preset, its overrides and its number of seeds.
 STUDIES = {
     "speaker_listener": ("speaker_listener", [], 5),
     "muted_graph": ("speaker_listener_muted", [], 5),
-    "muted_raw": ("speaker_listener_muted", ["zone.share=raw"], 5),
     "muted_none": ("speaker_listener_muted", ["zone.share=none"], 5),
     "muted_learned": ("speaker_listener_muted", ["zone.share=learned"], 5),
-    "muted_gpt2": ("speaker_listener_muted", ["gae.vectorizer.name=language"], 2),
-    "paper_speaker_listener": ("paper_speaker_listener", [], 2),
     "reference": ("reference", [], 2),
     "spread": ("spread", [], 2),
-    "spread_mappo": ("spread", ["algorithm.name=mappo", "steps=2e6"], 2),
-    "spread_vdn": ("reference", [*SPREAD, "algorithm.name=vdn"], 2),
-    "spread_qmix": ("reference", [*SPREAD, "algorithm.name=qmix"], 2),
-    "usv_auv_sac": ("usv_auv", [], 5),
     "usv_auv_ddpg": ("usv_auv", ["algorithm.name=ddpg"], 5),
     "usv_auv_td3": ("usv_auv", ["algorithm.name=td3"], 2),
     "usv_auv_masac": ("usv_auv", ["algorithm.central_critic=true"], 2),
     "usv_auv_ppo": ("usv_auv", ["algorithm.name=ppo", "rollout.length=40"], 2),
-    "usv_auv_pilot": ("usv_auv", [*PILOT, "env.kwargs.usv_control=planned"], 1),
-    "paper_usv_auv": ("paper_usv_auv", [], 5),
     "bridged_graph": ("usv_auv_bridged", [], 5),
     "bridged_raw": ("usv_auv_bridged", ["zone.share=raw"], 5),
     "bridged_none": ("usv_auv_bridged", ["zone.share=none"], 5),

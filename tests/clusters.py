@@ -101,6 +101,8 @@ def _serve():
                 options["temp_dir"] = str(home / name)
                 if not nodes:
                     options |= {"include_dashboard": True, "dashboard_port": 0, "no_monitor": True}
+                    # Another test's Ray may hold the default port, through which jobs are sent.
+                    options["dashboard_agent_listen_port"] = 0
                     # So that a lost node is noticed in seconds.
                     options["_system_config"] = {"health_check_period_ms": 500}
                 nodes[name] = cluster.add_node(num_cpus=1, num_gpus=1, **options)

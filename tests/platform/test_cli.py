@@ -92,7 +92,7 @@ def test_what_check_prints_is_a_valid_experiment(tmp_path):
 @pytest.mark.parametrize("name", presets())
 def test_every_preset_fits_its_env(name):
     plan = make_plan(load_experiment(name, ["env.id=mpe/simple_tag"] if name == "basic" else []))
-    adapted = ("basic", "tictactoe", "speaker_listener_text", "speaker_listener_picture")
+    adapted = ("basic", "tictactoe", "pursuit", "speaker_listener_text", "speaker_listener_picture")
     assert plan.backend == ("pettingzoo" if name in adapted else "batched")
 
 
