@@ -1,5 +1,6 @@
 """Starting and continuing runs."""
 
+import secrets
 import shlex
 from datetime import datetime
 from pathlib import Path
@@ -171,12 +172,8 @@ def _train_pending(run: Run, quiet: bool) -> Run:
 
 def default_folder(experiment: Source) -> Path:
     name = Path(experiment).stem if isinstance(experiment, str | Path) else "run"
-    folder = first = Path("runs") / f"{name}-{datetime.now():%Y%m%d-%H%M%S}"
-    number = 1
-    while folder.exists():
-        number += 1
-        folder = first.with_name(f"{first.name}-{number}")
-    return folder
+    # The jobs of an array start within one second, before any has made its folder.
+    return Path("runs") / f"{name}-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
 
 
 def _require_new(run: Run) -> None:

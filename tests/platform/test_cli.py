@@ -11,6 +11,7 @@ import pytest
 
 from bridgezone.platform.loading import load_experiment, presets
 from bridgezone.platform.plan import make_plan
+from bridgezone.platform.training import default_folder
 from bridgezone.storage.run_folder import Run
 from tests.clusters import PROGRAM, wait_for
 
@@ -168,3 +169,7 @@ def test_a_stopped_run_says_how_to_go_on_and_leaves_no_process(tmp_path, program
     assert run.seed(0).checkpoints.steps() == [run.seeds[0]["env_steps"]]
     _, left = psutil.wait_procs(family, timeout=10)
     assert not [member for member in left if member.status() != psutil.STATUS_ZOMBIE]
+
+
+def test_commands_that_start_together_get_their_own_folders():
+    assert default_folder("spread") != default_folder("spread")
