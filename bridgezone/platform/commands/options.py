@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from bridgezone.errors import InputError
+
 ExperimentName = Annotated[str, typer.Argument(help="A preset's name, or a YAML or JSON file.")]
 RunPath = Annotated[str, typer.Argument(help="A run folder, or its s3:// URI.")]
 Overrides = Annotated[
@@ -21,3 +23,9 @@ Address = Annotated[
     str | None, typer.Option(help="A Ray cluster, as HOST:PORT or auto. Default: RAY_ADDRESS.")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
+
+
+def chosen_seeds(count: int | None, listed: list[int] | None) -> int | list[int] | None:
+    if count is not None and listed:
+        raise InputError("Give --seeds or --seed, not both.")
+    return listed or count

@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 import typer
 
-from bridgezone.errors import InputError
 from bridgezone.platform.commands.options import (
     Address,
     ExperimentName,
@@ -13,6 +12,7 @@ from bridgezone.platform.commands.options import (
     RunOut,
     SeedCount,
     SeedList,
+    chosen_seeds,
 )
 from bridgezone.platform.terminal import console
 
@@ -31,12 +31,11 @@ def sweep(
     """Compare arms, a grid or a search over seeds, and confirm the winner."""
     from bridgezone.platform.sweeps import running
 
-    if seeds is not None and seed:
-        raise InputError("Give --seeds or --seed, not both.")
+    chosen = chosen_seeds(seeds, seed)
     show(
         lambda: running.sweep(
             experiment,
-            seeds=seed or seeds,
+            seeds=chosen,
             overrides=overrides or (),
             out=out,
             address=address,

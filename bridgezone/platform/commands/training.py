@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bridgezone.errors import InputError
 from bridgezone.platform.commands.options import (
     Address,
     ExperimentName,
@@ -18,6 +17,7 @@ from bridgezone.platform.commands.options import (
     RunPath,
     SeedCount,
     SeedList,
+    chosen_seeds,
 )
 from bridgezone.platform.terminal import console
 
@@ -39,13 +39,11 @@ def train(
     """Train seeds in parallel, and evaluate each."""
     from bridgezone.platform import training
 
-    if seeds is not None and seed:
-        raise InputError("Give --seeds or --seed, not both.")
-    chosen = seed or (1 if seeds is None else seeds)
+    chosen = chosen_seeds(seeds, seed)
     _report(
         lambda: training.train(
             experiment,
-            seeds=chosen,
+            seeds=1 if chosen is None else chosen,
             overrides=overrides or (),
             out=out,
             address=address,
