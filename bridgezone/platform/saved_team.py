@@ -1,13 +1,12 @@
 """A seed's final networks, from its run folder."""
 
-import torch
-
 from bridgezone.envs.protocol import Role
 from bridgezone.errors import InputError
 from bridgezone.models.features import FrozenFeatures
 from bridgezone.models.frozen import FrozenAutoencoder
 from bridgezone.models.isolation import isolated_torch
 from bridgezone.models.team import Team
+from bridgezone.models.weights import load_weights
 from bridgezone.platform.config import Experiment
 from bridgezone.platform.plan import blueprint_of
 from bridgezone.platform.run_description import state_size_in
@@ -23,8 +22,7 @@ def load_team(run: Run, experiment: Experiment, roles: tuple[Role, ...], seed: i
     with isolated_torch():
         networks = {role.name: blueprint.build(role, autoencoder).eval() for role in roles}
     try:
-        for name, network in networks.items():
-            network.load_state_dict({key: torch.tensor(x) for key, x in weights[name].items()})
-    except (KeyError, RuntimeError):
-        raise InputError(f"{path} does not fit the networks that {run.config} describes.") from None
+        load_weights(networks, weights)
+    except InputError as error:
+        raise InputError(f"{path} does not fit {run.config}. {error}") from None
     return Team(networks, FrozenFeatures(blueprint, autoencoder))
