@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 STAMP := .venv/.installed
 
-.PHONY: run test lint setup models
+.PHONY: run test lint setup models peers
 
 run: setup
 	$(BIN)/bridgezone train speaker_listener --seeds 2
@@ -21,6 +21,11 @@ setup: $(STAMP)
 # The default text and vision models, which the tests need.
 models: setup
 	$(BIN)/python -m bridgezone.models.hub
+
+# BenchMARL and JaxMARL, for benchmarks/training_speed.py.
+peers:
+	$(PYTHON) -m venv .peers
+	.peers/bin/pip install --quiet --requirement benchmarks/peers.txt
 
 $(STAMP): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

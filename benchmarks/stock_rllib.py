@@ -9,6 +9,7 @@ from ray.rllib.core.rl_module.default_model_config import DefaultModelConfig
 from ray.rllib.env.wrappers.pettingzoo_env import ParallelPettingZooEnv
 from ray.tune.registry import register_env
 
+from benchmarks.sides import Stopwatch
 from bridgezone.envs.registry import make_pettingzoo
 from bridgezone.platform.plan import roles_of
 
@@ -24,7 +25,9 @@ def configure(experiment, runners):
             lr=settings.lr,
             train_batch_size_per_learner=rollout.steps,
             num_epochs=settings.epochs,
-            minibatch_size=rollout.steps * largest // settings.minibatches,
+            # It adds a masked step to each episode, for the last value. With a size that left
+            # those out, it would make an extra update.
+            minibatch_size=rollout.envs * (rollout.length + 1) * largest // settings.minibatches,
             use_kl_loss=False,
         )
     else:
@@ -69,22 +72,21 @@ def configure(experiment, runners):
     )
 
 
-def measure(experiment, runners, seconds, clock=time.perf_counter):
-    """Env steps a second once warm, and the agent transitions learned from for each env step."""
+def train(experiment, runners, watch):
     algorithm = configure(experiment, runners).build_algo()
-
-    def train():
-        result = algorithm.train()
-        totals = result.get("learners", {}).get("__all_modules__", {})
-        trained = totals.get("num_module_steps_trained_lifetime", 0)
-        return result["num_env_steps_sampled_lifetime"], trained, clock()
-
     try:
-        while not (first := train())[1]:
-            pass
-        while (last := train())[2] - first[2] < seconds:
-            pass
+        while True:
+            result = algorithm.train()
+            totals = result.get("learners", {}).get("__all_modules__", {})
+            trained = totals.get("num_module_steps_trained_lifetime", 0)
+            if watch.lap(result["num_env_steps_sampled_lifetime"], trained):
+                return
     finally:
         algorithm.stop()
-    steps, trained, elapsed = (end - start for start, end in zip(first, last, strict=True))
-    return steps / elapsed, trained / steps
+
+
+def measure(experiment, runners, seconds, clock=time.perf_counter):
+    """Env steps a second once warm, and the agent transitions learned from for each env step."""
+    watch = Stopwatch(seconds, clock)
+    train(experiment, runners, watch)
+    return watch.rates()

@@ -1,84 +1,154 @@
-"""Env steps a second of the benchmark presets, beside stock RLlib doing the same work.
+"""The benchmark presets' work, done in turn by us, stock RLlib, BenchMARL and JaxMARL.
 
-    python benchmarks/training_speed.py [PRESET ...] [--repeats N]
+    make peers
+    python -m benchmarks.training_speed [PRESET ...] [key=value ...] [--repeats N]
 
-Ours is the figure in summary.json, from a whole run on one core, less the warm-up steps before
-learning starts. Stock RLlib is timed once warm, and for PPO with whichever is faster of no extra
-runners and two.
+Every run is a process of its own. Speeds are env steps over the wall time between two rounds' ends,
+from the first update on, with no evaluation between. A peer tries each of its settings in the first
+repeat, and keeps the fastest. An override changes the work for every side. Linux only.
 """
 
 import argparse
 import json
-import logging
+import os
 import statistics
+import subprocess
+import sys
 import tempfile
+import time
+from collections import defaultdict
 from pathlib import Path
-from unittest.mock import patch
+from typing import NamedTuple
 
-import bridgezone
+from benchmarks.peak_memory import peak_memory
 from bridgezone.platform.loading import load_experiment
 from bridgezone.platform.plan import roles_of
-from bridgezone.platform.ray_start import ray_session
+from bridgezone.platform.ray_start import usable_cpus
 
-STOCK_SECONDS = 12
-
-
-def ours(preset, seed, folder):
-    """Env steps a second, and the return."""
-    run = bridgezone.train(preset, seeds=[seed], out=folder, quiet=True)
-    warmup = getattr(load_experiment(preset).algorithm, "warmup", 0)
-    steps, seconds, before = 0, 0.0, 0
-    for line in map(json.loads, run.seed(seed).metrics.read_text().splitlines()):
-        if before >= warmup:
-            steps += line["env_steps"] - before
-            seconds += (line["env_steps"] - before) / line["speed/steps_per_second"]
-        before = line["env_steps"]
-    return steps / seconds, run.seeds[seed]["evaluation"]["return"]
+ROOT = Path(__file__).parents[1]
+PRESETS = ["bench_ppo", "bench_dqn", "bench_sac"]
+NAMES = {
+    "ours": "bridgezone",
+    "rllib": "Stock RLlib",
+    "benchmarl": "BenchMARL",
+    "jaxmarl": "JaxMARL",
+}
+HEADER = """
+| Preset | Side | Env steps a second | Range | Ours ÷ it | Transitions a step | First update, s \
+| Peak PSS, MB |
+|---|---|---|---|---|---|---|---|"""
 
 
-def transitions_per_step(experiment):
-    settings = experiment.algorithm
-    agents = sum(len(role.agents) for role in roles_of(experiment))
-    if settings.name == "ppo":
-        return agents * settings.epochs
-    return agents * settings.batch_size / settings.update_every
+class Result(NamedTuple):
+    speed: float
+    transitions: float
+    """Agent transitions learned from, for each env step."""
+    first_update: float
+    """Seconds from the start of the process."""
+    memory: int
 
 
-def compare(preset, repeats, scratch):
-    import stock_rllib
+def work_of(preset, overrides):
+    experiment = load_experiment(preset, overrides)
+    return {
+        "preset": preset,
+        "overrides": overrides,
+        "steps": experiment.steps,
+        "env": experiment.env.id,
+        "agents": sum(len(role.agents) for role in roles_of(experiment)),
+        "envs": experiment.rollout.envs,
+        "length": experiment.rollout.length,
+        "hidden": experiment.model.hidden,
+        "algorithm": experiment.algorithm.model_dump(),
+    }
 
-    experiment = load_experiment(preset)
-    our_speeds, stock_speeds = [], []
+
+def settings_to_try(work):
+    """By side. JAX takes every core by itself."""
+    cpus, on_policy = usable_cpus(), work["algorithm"]["name"] == "ppo"
+    return {
+        "ours": [{}],
+        "rllib": [{"runners": count} for count in ((0, cpus) if on_policy else (0,))],
+        "benchmarl": [{"threads": count} for count in sorted({1, cpus})],
+        "jaxmarl": [{}] if on_policy else [],
+    }
+
+
+def run(python, side, work, setting):
+    command = [python, "-m", f"benchmarks.sides.{side}", json.dumps(work | setting)]
+    unlimited = {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
+        started = time.time()
+        process = subprocess.Popen(command, cwd=ROOT, env=unlimited, stdout=out, stderr=errors)
+        # Reading the sizes takes CPU time too.
+        memory = peak_memory(process, every=1)["all processes"]
+        out.seek(0)
+        errors.seek(0)
+        if process.returncode:
+            sys.exit(f"{errors.read()}\n{NAMES[side]} failed on {work['preset']}.")
+        speed, transitions, first_update, note = json.loads(out.readlines()[-1])
+    print(
+        f"{work['preset']} seed {work['seed']}, {label(side, setting)}: {speed:,.0f} a second",
+        note,
+        file=sys.stderr,
+    )
+    return Result(speed, transitions, first_update - started, memory)
+
+
+def label(side, setting):
+    return ", ".join([NAMES[side], *(f"{name} {value}" for name, value in setting.items())])
+
+
+def compare(work, pythons, repeats):
+    """Returns the table's rows."""
+    settings = {side: tried for side, tried in settings_to_try(work).items() if side in pythons}
+    results = defaultdict(list)
     for seed in range(repeats):
-        speed, final_return = ours(preset, seed, scratch / f"{preset}-{seed}")
-        runners = (0, 2) if experiment.rollout.envs > 1 else (0,)
-        stock, work = max(stock_rllib.measure(experiment, n, STOCK_SECONDS) for n in runners)
-        our_speeds.append(speed)
-        stock_speeds.append(stock)
-        print(
-            f"{preset} seed {seed}: ours {speed:,.0f} (return {final_return:.1f}), "
-            f"stock {stock:,.1f}; transitions learned from for each env step: "
-            f"ours {transitions_per_step(experiment):.1f}, stock {work:.1f}",
-            flush=True,
-        )
-    speed, stock = statistics.median(our_speeds), statistics.median(stock_speeds)
-    print(f"{preset} medians: ours {speed:,.0f}, stock {stock:,.1f}, ratio {speed / stock:.1f}")
+        for side in filter(settings.get, settings):
+            runs = [(run(pythons[side], side, work | {"seed": seed}, s), s) for s in settings[side]]
+            result, fastest = max(runs, key=lambda pair: pair[0].speed)
+            settings[side] = [fastest]
+            results[side].append(result)
+    medians = {
+        side: Result(*map(statistics.median, zip(*runs, strict=True)))
+        for side, runs in results.items()
+    }
+    return [
+        f"| `{work['preset']}` | {label(side, settings[side][0])} | {median.speed:,.0f} "
+        f"| {min(results[side]).speed:,.0f} to {max(results[side]).speed:,.0f} "
+        f"| {medians['ours'].speed / median.speed:.1f} | {median.transitions:.1f} "
+        f"| {median.first_update:.1f} | {median.memory / 1e6:,.0f} |"
+        for side, median in medians.items()
+    ]
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("presets", nargs="*", default=["bench_ppo", "bench_dqn", "bench_sac"])
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("words", nargs="*", metavar="PRESET | key=value")
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--seconds", type=float, default=6, help="for which a peer is timed")
+    peers = list(NAMES)[1:]
+    parser.add_argument("--peers", nargs="*", choices=peers, default=peers)
+    for peer in ("benchmarl", "jaxmarl"):
+        default = ROOT / ".peers" / "bin" / "python"
+        parser.add_argument(f"--{peer}", type=Path, default=default, metavar="PYTHON")
     arguments = parser.parse_args()
-    logging.disable(logging.WARNING)
-    with (
-        ray_session(),
-        tempfile.TemporaryDirectory() as scratch,
-        # Keeps the folder that each stock Algorithm makes out of the user's home.
-        patch("ray.tune.trainable.trainable.DEFAULT_STORAGE_PATH", scratch),
-    ):
-        for preset in arguments.presets:
-            compare(preset, arguments.repeats, Path(scratch))
+    pythons = {
+        side: Path(getattr(arguments, side, sys.executable)).absolute()
+        for side in ("ours", *arguments.peers)
+    }
+    for side, python in pythons.items():
+        if not python.exists():
+            parser.error(f"There is no {python}. Run make peers, or leave {side} out of --peers.")
+    overrides = [word for word in arguments.words if "=" in word]
+    presets = [word for word in arguments.words if "=" not in word] or PRESETS
+    if not set(presets) <= set(PRESETS):
+        parser.error(f"The presets are {', '.join(PRESETS)}.")
+    works = [work_of(preset, overrides) | {"seconds": arguments.seconds} for preset in presets]
+    rows = [row for work in works for row in compare(work, pythons, arguments.repeats)]
+    print(HEADER, *rows, sep="\n")
 
 
 if __name__ == "__main__":
