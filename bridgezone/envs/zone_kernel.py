@@ -5,6 +5,8 @@ import math
 import numpy as np
 from numba import njit
 
+from bridgezone.envs.zone_links import drop_useless, shorter, sort_shortest
+
 
 @njit(cache=True)
 def form(
@@ -30,7 +32,7 @@ def form(
     """
     envs, agents, size = members.shape
     pairs = agents * (agents - 1) // 2
-    # Scratch space. A link's row holds its length, a code of its ends' ranks, and their slots.
+    # Scratch space.
     table, order = np.empty((pairs, 4)), np.empty(pairs, np.int64)
     ranks, zone = np.empty(agents, np.int64), np.empty(agents, np.int64)
     trial, counts = np.empty(agents, np.int64), np.empty(agents, np.int64)
@@ -39,14 +41,14 @@ def form(
     for env in range(envs):
         # Rank by role and position. Only agents that are alike in both share a rank.
         for a in range(agents):
-            ranks[a] = 0
-            for b in range(agents):
+            ranks[a], zone[a], sizes[a], reach[a] = 0, a, 1, 0.0
+            for b in range(a):
                 gap = float(kinds[a] - kinds[b]) if positions.shape[2] else float(a - b)
                 for axis in range(positions.shape[2]):
                     if gap == 0:
                         gap = positions[env, a, axis] - positions[env, b, axis]
                 ranks[a] += gap > 0
-            zone[a], sizes[a], reach[a] = a, 1, 0.0
+                ranks[b] += gap < 0
 
         count = 0
         for a in range(agents):
@@ -62,13 +64,18 @@ def form(
                     table[count, 2], table[count, 3] = a, b
                     order[count] = count
                     count += 1
-        _sort_links(table, order, count)
 
-        start = 0
-        while start < count:
+        # Most long links are of no use once the short ones have merged, and are never sorted.
+        start = ready = 0
+        while True:
+            if start == ready:
+                count = drop_useless(table, order, start, count, ranks, zone, sizes, size, trial)
+                if count == 0:
+                    break
+                start, ready = 0, sort_shortest(table, order, count, 2 * agents + 1)
             # Nothing but slots could order links with equal keys, so they merge all or none.
             end, useful = start, False
-            while end < count and not _shorter(table, order[start], order[end]):
+            while end < ready and not shorter(table, order[start], order[end]):
                 first, second = zone[int(table[order[end], 2])], zone[int(table[order[end], 3])]
                 useful |= first != second and sizes[first] + sizes[second] <= size
                 end += 1
@@ -132,25 +139,6 @@ def _distance(points: np.ndarray, env: int, a: int, b: int) -> float:
         gap = points[env, a, axis] - points[env, b, axis]
         total += gap * gap
     return math.sqrt(total)
-
-
-@njit(cache=True)
-def _shorter(table: np.ndarray, a: int, b: int) -> bool:
-    return table[a, 0] < table[b, 0] or (table[a, 0] == table[b, 0] and table[a, 1] < table[b, 1])
-
-
-@njit(cache=True)
-def _sort_links(table: np.ndarray, order: np.ndarray, count: int) -> None:
-    """Shell sort, which compiles far faster than numpy's sorts."""
-    gap = count
-    while gap > 1:
-        gap = gap // 3 + 1
-        for index in range(gap, count):
-            link, place = order[index], index
-            while place >= gap and _shorter(table, link, order[place - gap]):
-                order[place] = order[place - gap]
-                place -= gap
-            order[place] = link
 
 
 @njit(cache=True)

@@ -131,20 +131,22 @@ def _two_section(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Edges by destination, self loops included. Features: the length, and 1 for a bridge."""
     steps, nodes = neighbours.shape
-    arity = bridges.shape[2]
+    _, agents, arity = bridges.shape
     most = bridges.size * (arity - 1)
     for agent in range(len(firsts) - 1):
         most += steps * (firsts[agent + 1] - firsts[agent]) ** 2
     starts = np.zeros(steps * nodes + 1, np.int32)
     sources = np.empty(most, np.int32)
     features = np.empty((most, 2), np.float32)
-    bridged = np.zeros(nodes, np.bool_)
+    # Each node's places in the step's bridges, as a linked list.
+    first_place, next_place = np.empty(nodes, np.int64), np.empty(agents * arity, np.int64)
     count = 0
     for step in range(steps):
-        bridged[:] = False
-        for node in bridges[step].ravel():
+        first_place[:] = -1
+        for place in range(agents * arity - 1, -1, -1):
+            node = bridges[step, place // arity, place % arity]
             if node >= 0:
-                bridged[node] = True
+                next_place[place], first_place[node] = first_place[node], place
         for agent in range(len(firsts) - 1):
             first, end = firsts[agent], firsts[agent + 1]
             for node in range(first, end):
@@ -155,8 +157,14 @@ def _two_section(
                     sources[count] = other
                     count += bits >> (other - first) & 1
                 own_edges_end = count
-                if bridged[node]:
-                    count = _add_bridged(node, bridges[step], sources, count)
+                place = first_place[node]
+                while place >= 0:
+                    for column in range(arity):
+                        other = bridges[step, place // arity, column]
+                        if other >= 0 and other != node:
+                            sources[count] = other
+                            count += 1
+                    place = next_place[place]
                 for edge in range(begin, count):
                     dx = points[step, sources[edge], 0] - points[step, node, 0]
                     dy = points[step, sources[edge], 1] - points[step, node, 1]
@@ -165,15 +173,3 @@ def _two_section(
                     sources[edge] += step * nodes
                 starts[step * nodes + node + 1] = count
     return starts, sources[:count], features[:count]
-
-
-@njit(cache=True)
-def _add_bridged(node: int, bridges: np.ndarray, sources: np.ndarray, count: int) -> int:
-    for bridge in bridges:
-        for member in bridge:
-            if member == node:
-                for other in bridge:
-                    if other >= 0 and other != node:
-                        sources[count] = other
-                        count += 1
-    return count

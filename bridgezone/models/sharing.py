@@ -4,7 +4,6 @@ import math
 
 import torch
 from torch import Tensor, nn
-from torch_geometric.utils import softmax
 
 from bridgezone.models.blueprint import Blueprint
 from bridgezone.models.every_agent import EveryAgent
@@ -91,10 +90,18 @@ class LearnedBranch(Branch):
         keys, values = (received + self.offset(messages.offsets)).split([KEY_WIDTH, self.width], 1)
         queries = self.query(seen[:, inputs.slots[self.role]]).flatten(0, 1)
         scores = (queries.index_select(0, messages.receivers) * keys).sum(1) / math.sqrt(KEY_WIDTH)
-        weights = softmax(scores, messages.receivers, num_nodes=len(queries))
+        weights = softmax_within(scores, messages.receivers, len(queries))
         inboxes = seen.new_zeros(len(queries), self.width)
         inboxes.index_add_(0, messages.receivers, values * weights[:, None])
         return inboxes.view(inputs.steps, inputs.counts[self.role], self.width)
+
+
+def softmax_within(scores: Tensor, groups: Tensor, count: int) -> Tensor:
+    """Over the scores of each of `count` groups. PyG has this, but takes seconds to import."""
+    zeros = scores.new_zeros(count)
+    highest = zeros.scatter_reduce(0, groups, scores.detach(), "amax", include_self=False)
+    odds = (scores - highest.index_select(0, groups)).exp()
+    return odds / (zeros.scatter_add(0, groups, odds) + 1e-16).index_select(0, groups)
 
 
 class SummedGraphBranch(Branch):

@@ -52,7 +52,7 @@ def former(request):
     return ZoneFormer(ROLES, ZoneConfig(radius=request.param[0], max_size=request.param[1]))
 
 
-def plain_zones(view, env, radius, cap):
+def plain_zones(view, env, radius, cap, kinds=KINDS):
     """Each agent's members and offset, read from the definition."""
     true = view.positions[env]
     known = true[:, :2] if view.estimates is None else view.estimates[env]
@@ -60,17 +60,17 @@ def plain_zones(view, env, radius, cap):
     for a, b in combinations(np.flatnonzero(view.alive[env]).tolist(), 2):
         length = math.sqrt(sum((true[a] - true[b]) ** 2))
         live = view.links is None or view.links[env, a, b]
-        if live and length <= radius and ROLES[KINDS[a]].team == ROLES[KINDS[b]].team:
-            links.append(((length, sorted((KINDS[end], *true[end]) for end in (a, b))), a, b))
-    graph = nx.empty_graph(AGENTS)
+        if live and length <= radius and ROLES[kinds[a]].team == ROLES[kinds[b]].team:
+            links.append(((length, sorted((kinds[end], *true[end]) for end in (a, b))), a, b))
+    graph = nx.empty_graph(len(kinds))
     for _, tied in groupby(sorted(links), key=lambda link: link[0]):
         new = [(a, b) for _, a, b in tied if not nx.has_path(graph, a, b)]
         trial = nx.Graph([*graph.edges, *new])
         graph.add_edges_from(e for e in new if len(nx.node_connected_component(trial, e[0])) <= cap)
-    members, offsets = np.full((AGENTS, cap), -1), np.zeros((AGENTS, 2))
+    members, offsets = np.full((len(kinds), cap), -1), np.zeros((len(kinds), 2))
     contents = contents_of(view)[env]
     for zone in nx.connected_components(graph):
-        order = sorted(zone, key=lambda a: (KINDS[a], *known[a], *contents[a]))
+        order = sorted(zone, key=lambda a: (kinds[a], *known[a], *contents[a]))
         members[order, : len(order)] = order
         longest = max((math.dist(known[a], known[b]) for a, b in graph.edges(zone)), default=0)
         if unit := (longest if radius == math.inf else radius):
@@ -84,6 +84,22 @@ def test_zones_follow_their_definition(view, former):
     assert (zones.members[..., -1] >= 0).any()
     for env in range(COPIES):
         members, offsets = plain_zones(view, env, former.radius, former.size)
+        np.testing.assert_array_equal(zones.members[env], members)
+        np.testing.assert_allclose(zones.offsets[env], offsets, atol=1e-6)
+
+
+@pytest.mark.parametrize("grid", [None, 4, 8])
+@pytest.mark.parametrize("cap", [2, 8, 40])
+def test_a_crowd_follows_the_definition(grid, cap):
+    """Enough links that they are sorted a few at a time. On a grid, many of them tie."""
+    random, shape = np.random.default_rng(0), (4, 64)
+    role = replace(ROLES[0], agents=tuple(map(str, range(shape[1]))))
+    positions = random.integers(grid, size=(*shape, 2)) if grid else random.random((*shape, 2))
+    alive, contents = np.ones(shape, bool), random.random((*shape, 2), np.float32)
+    view = View({role.name: contents}, alive, alive, positions=positions.astype(float))
+    zones = ZoneFormer([role], ZoneConfig(max_size=cap))(view)
+    for env in range(shape[0]):
+        members, offsets = plain_zones(view, env, math.inf, cap, np.zeros(shape[1], int))
         np.testing.assert_array_equal(zones.members[env], members)
         np.testing.assert_allclose(zones.offsets[env], offsets, atol=1e-6)
 

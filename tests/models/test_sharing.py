@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 from torch_geometric.nn import GATv2Conv
+from torch_geometric.utils import softmax
 
 from bridgezone.algorithms.config import OnPolicyConfig
 from bridgezone.envs import BridgingZone, usv_auv_v0
@@ -19,6 +20,7 @@ from bridgezone.models.config import GraphEncoderConfig, ModelConfig
 from bridgezone.models.features import zone_statistics
 from bridgezone.models.pretraining import pretrained
 from bridgezone.models.rl_modules import module_spec, team_of
+from bridgezone.models.sharing import softmax_within
 from tests.teams import untrained_blueprint, untrained_team
 
 AUVS, COPIES, RADIUS = 5, 12, 70.0
@@ -176,3 +178,12 @@ def test_a_module_given_bare_observations_agrees_with_the_stored_frames(env, aut
             batch = {"obs": {key: torch.tensor(x)[None] for key, x in observations[agent].items()}}
             bare = module[agent[:3]].forward_inference(batch)["action_dist_inputs"]
             np.testing.assert_allclose(bare[0].detach(), stored[seed, slot], atol=1e-6)
+
+
+def test_softmax_within_groups_is_pyg_s():
+    generator = torch.Generator().manual_seed(0)
+    scores = (30 * torch.randn(200, generator=generator)).requires_grad_()
+    groups, upstream = torch.randint(90, (200,), generator=generator), torch.arange(200.0)
+    results = softmax_within(scores, groups, 100), softmax(scores, groups, num_nodes=100)
+    assert torch.equal(*results)
+    assert torch.equal(*(torch.autograd.grad(x, scores, upstream)[0] for x in results))
