@@ -10,7 +10,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from bridgezone.algorithms.algorithm import ArrayAlgorithm
 from bridgezone.algorithms.off_policy import Batch, OffPolicyLearner
@@ -49,8 +48,7 @@ class ActorCriticLearner(OffPolicyLearner):
 
     def critic_loss(self, batch: Batch, role: str, situation: Tensor, wanted: Tensor) -> Tensor:
         values = self.networks[role].action_values(situation, batch.actions[role])
-        errors = functional.huber_loss(values, wanted.expand_as(values), reduction="none")
-        loss = batch.counts[role].mean(errors)
+        loss = batch.counts[role].huber(values, wanted.expand_as(values))
         self.measure("loss/value", loss)
         return loss
 

@@ -144,7 +144,7 @@ class ArrayAlgorithm(Algorithm):
     def play(self, first_seed: int, episodes: int) -> dict[str, Any]:
         """Evaluate the greedy policy."""
         runner: Any = self.env_runner
-        runner.module.set_state(self.weights())
+        runner.team.set_arrays(self._team_arrays())
         job, reset_seeds = self.job, range(first_seed, first_seed + episodes)
         return play(
             job.env, job.blueprint.zone, GreedyTeam(runner.team), reset_seeds, job.evaluation
@@ -177,11 +177,14 @@ class ArrayAlgorithm(Algorithm):
         request = {
             "round_index": self.rounds_done,
             "exploration": self.exploration(self.env_steps),
-            "weights": self.weights(),
+            "weights": self._team_arrays(),
         }
         samples = self._on_samplers(lambda runner: runner.sample(**request))
         episodes += [batch for sample in samples for batch in sample.episodes]
         return join([sample.rollout for sample in samples])
+
+    def _team_arrays(self) -> list[np.ndarray]:
+        return self.on_learner(lambda learner: learner.team.get_arrays())
 
     def _on_samplers(self, call: Callable[[Any], Any]) -> list[Any]:
         return workers.on_runners(self.env_runner_group, call, self.job.rollout.runners)
@@ -191,6 +194,6 @@ class ArrayAlgorithm(Algorithm):
         team, frames = runner.team, rollout.frames
         if team.features.autoencoder is not None:
             # Beside remote runners, the local one's weights are old.
-            runner.module.set_state(self.weights())
+            team.set_arrays(self._team_arrays())
         sent = {"zone/bytes": team.bytes_sent(frames)}
         return team.features.statistics(frames) | sent | attention_statistics(team, frames)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 
 from bridgezone.algorithms.episodes import Episodes, Tally
 from bridgezone.algorithms.rollout import NO_TRANSITION, Rollout, link, without_idle_steps
@@ -40,6 +41,7 @@ class Collector:
     def start(self, seeds: Sequence[int]) -> None:
         self._begin(self.env.reset(seeds), {})
 
+    @torch.no_grad()
     def collect(
         self, length: int, exploration: float, generator: np.random.Generator
     ) -> tuple[Rollout, list[Episodes]]:
@@ -124,7 +126,7 @@ class Collector:
 
     def _cut(self, moments: list[Moment]) -> Rollout:
         def stacked(name: str) -> np.ndarray:
-            return np.stack([getattr(moment, name) for moment in moments])
+            return np.array([getattr(moment, name) for moment in moments])
 
         acted, done, copies = stacked("acted"), stacked("done"), self.env.copies
         origin = np.arange(done.size)

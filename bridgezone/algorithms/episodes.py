@@ -42,7 +42,7 @@ class Tally:
         self.took_part |= before.alive
         self.took_part |= step.last.alive
         done = step.outcome.done
-        if not done.any():
+        if not np.count_nonzero(done):
             return None
         returns, took_part = self.returns[done], self.took_part[done]
         self.returns[done], self.took_part[done], self.steps[done] = 0, False, 0
@@ -60,7 +60,7 @@ class Tally:
             self._check(observations, self.agents[self.slots[role]], "an observation")
 
     def _check(self, values: np.ndarray, agents: Sequence[str], what: str) -> None:
-        if not np.isfinite(values).all():
+        if np.count_nonzero(np.isfinite(values)) < values.size:
             copy, row = np.argwhere(~np.isfinite(values))[0, :2]
             raise InputError(
                 f"The env gave {agents[row]} {what} that is NaN or infinite, at step "

@@ -16,6 +16,7 @@ from bridgezone.algorithms.rollout import Rollout
 from bridgezone.errors import InputError
 from bridgezone.models.rl_modules import team_of
 from bridgezone.models.standardiser import Standardiser
+from bridgezone.models.weights import arrays_of, load_weights, tensors_of
 
 
 class ArrayLearner(TorchLearner):
@@ -119,9 +120,7 @@ class ArrayLearner(TorchLearner):
 
     def warm_start(self, arrays: dict[str, dict[str, np.ndarray]]) -> None:
         """Take another run's networks. The optimisers and schedules start afresh."""
-        for role, network in self.networks.items():
-            check_fits(role, network.state_dict(), arrays)
-            network.load_state_dict(tensors_of(arrays[role]))
+        load_weights(self.networks, arrays)
 
     def network_arrays(self) -> dict[str, dict[str, np.ndarray]]:
         return {role: arrays_of(network.state_dict()) for role, network in self.networks.items()}
@@ -150,25 +149,3 @@ class ArrayLearner(TorchLearner):
             rewards = np.sign(rewards) * np.sqrt(np.abs(rewards))
         limit = self.settings.reward_clip
         return rewards if limit is None else rewards.clip(-limit, limit)
-
-
-def check_fits(role: str, wanted: dict[str, Tensor], arrays: dict[str, dict[str, Any]]) -> None:
-    if role not in arrays:
-        raise InputError(f"The weights have no role {role}, only {', '.join(arrays)}.")
-    for name in sorted(wanted | arrays[role]):
-        there, here = (
-            tuple(x[name].shape) if name in x else "absent" for x in (arrays[role], wanted)
-        )
-        if there != here:
-            raise InputError(
-                f"The weights do not fit the networks: {role}'s {name} is {there} in them, and "
-                f"{here} here. Use the same family, model, zone.share and spaces."
-            )
-
-
-def arrays_of(tensors: dict[str, Tensor]) -> dict[str, np.ndarray]:
-    return {name: tensor.numpy(force=True) for name, tensor in tensors.items()}
-
-
-def tensors_of(arrays: dict[str, np.ndarray]) -> dict[str, Tensor]:
-    return {name: torch.tensor(array) for name, array in arrays.items()}

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, distributed
+from torch.nn import functional
 
 
 class Counted(NamedTuple):
@@ -14,10 +15,19 @@ class Counted(NamedTuple):
     """[this learner's steps, …]: 1 for a transition, else 0."""
     total: float
     """Their number over all learners, so that the learners' losses add up to the mean."""
+    full: bool = False
+    """The mask is all 1s, and holds every transition, so a plain mean will do."""
 
     def mean(self, values: Tensor) -> Tensor:
         """Leading axes of `values` are summed."""
+        if self.full and values.numel() == self.total:
+            return values.mean()
         return (values * self.mask).sum() / self.total
+
+    def huber(self, values: Tensor, wanted: Tensor) -> Tensor:
+        if self.full and values.numel() == self.total:
+            return functional.huber_loss(values, wanted)
+        return self.mean(functional.huber_loss(values, wanted, reduction="none"))
 
 
 class Share(NamedTuple):
@@ -35,10 +45,13 @@ class Share(NamedTuple):
         rank = distributed.get_rank()
         return cls(slice(whole * rank // learners, whole * (rank + 1) // learners), whole, 1)
 
-    def counted(self, mask: np.ndarray | Tensor, device: torch.device) -> Counted:
+    def counted(self, mask: np.ndarray, device: torch.device) -> Counted:
         """From the whole minibatch's mask."""
-        total = self.takers * max(1.0, float(mask.sum()))
-        return Counted(torch.as_tensor(mask[self.rows], device=device), total)
+        made, own = np.count_nonzero(mask), mask[self.rows]
+        total = self.takers * max(1.0, made)
+        return Counted(
+            torch.from_numpy(own).to(device), total, full=total == made == own.size == mask.size
+        )
 
     def noise(self, like: Tensor) -> Tensor:
         """Standard normal. Each row gets what it would get from a single learner."""

@@ -8,12 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bridgezone.algorithms.learner import ArrayLearner, arrays_of, tensors_of
+from bridgezone.algorithms.learner import ArrayLearner
 from bridgezone.algorithms.minibatch import Counted, Share
 from bridgezone.algorithms.optimizer import flatten, trainable
 from bridgezone.algorithms.replay import Replay
 from bridgezone.algorithms.rollout import Rollout
 from bridgezone.models.inputs import Inputs
+from bridgezone.models.weights import arrays_of, tensors_of
 
 REPLAY_SHARE_OF_GPU = 0.4
 

@@ -19,6 +19,8 @@ class FlatAdam(torch.optim.Adam):
         super().__init__([self.flat], lr, fused=True)
         moments = {name: torch.zeros_like(self.flat) for name in ("exp_avg", "exp_avg_sq")}
         self.moments = self.state[self.flat] = {"step": self.flat.new_zeros(()), **moments}
+        state = self.flat, *self.moments.values()
+        self._arrays: list[Any] = [x.numpy() for x in state if x.is_cpu]
 
     def descend(self, gradient: Tensor, most_norm: float | None, norm: Tensor) -> None:
         """One step along the flat `gradient`, scaled down if `norm` is above `most_norm`."""
@@ -30,9 +32,8 @@ class FlatAdam(torch.optim.Adam):
             return
         group = self.param_groups[0]
         scale = 1.0 if most_norm is None else min(most_norm / (norm.item() + 1e-6), 1.0)
-        arrays = (x.numpy() for x in (self.flat, gradient, *self.moments.values()))
-        arguments: list[Any] = [*arrays, scale, group["lr"], *group["betas"], group["eps"]]
-        _adam(*arguments)
+        arguments: list[Any] = [*self._arrays, scale, group["lr"], *group["betas"], group["eps"]]
+        _adam(gradient.numpy(), *arguments)
 
 
 def trainable(parameters: Sequence[nn.Parameter]) -> list[nn.Parameter]:
@@ -48,8 +49,8 @@ def flatten(parameters: Sequence[nn.Parameter]) -> Tensor:
 
 @njit(cache=True, error_model="numpy")
 def _adam(
-    values: np.ndarray,
     gradient: np.ndarray,
+    values: np.ndarray,
     step: np.ndarray,
     mean: np.ndarray,
     square: np.ndarray,

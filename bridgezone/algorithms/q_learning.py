@@ -9,7 +9,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from bridgezone.algorithms.algorithm import ArrayAlgorithm
 from bridgezone.algorithms.minibatch import Counted
@@ -66,7 +65,7 @@ class QLearner(OffPolicyLearner):
         return network.value_of(scores, network.by_entry(judge).argmax(-1))
 
     def _huber(self, values: Tensor, wanted: Tensor, counted: Counted) -> Tensor:
-        loss = counted.mean(functional.huber_loss(values, wanted, reduction="none"))
+        loss = counted.huber(values, wanted)
         self.measure("loss/value", loss)
         return loss
 

@@ -45,11 +45,16 @@ class ArrayEnvRunner(EnvRunner, Checkpointable):
         self.collector = Collector(env, self.team, in_step=self.job.algorithm.mixes)
 
     def sample(
-        self, *, round_index: int = 0, exploration: float = 0.0, weights: Any = None, **kwargs: Any
+        self,
+        *,
+        round_index: int = 0,
+        exploration: float = 0.0,
+        weights: Any = None,
+        **kwargs: Any,
     ) -> Sample:
         """One round. The weights come with the call: RLlib's own sync may arrive after it."""
         if weights is not None:
-            self.set_state({COMPONENT_RL_MODULE: weights})
+            self.team.set_arrays(weights)
         seed: Any = self.config.seed
         if not self.collector.started:
             copies = self.collector.env.copies

@@ -1,76 +1,146 @@
 """Linear layers with ReLUs between them, as one step of autograd."""
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import Any
 
+import numba
 import numpy as np
 import torch
-from torch import Tensor
-from torch.autograd.function import once_differentiable
+from torch import Tensor, nn
 from torch.nn.functional import linear
 
 from bridgezone.models import dense_kernels
+from bridgezone.models.matrix_kernels import aligned
 
 MOST_WIDTH = 512
 # With fewer or narrower registers, the kernels would lose to torch's.
 COMPILED = torch.backends.cpu.get_cpu_capability() == "AVX512"
-_NO_RELU = np.empty((0, 0), np.float32)
+LEAST_ROWS_IN_A_PART, MOST_PARTS = 1024, 16
+_NO_HIDDEN, _NO_ROWS = np.empty(0, np.float32), np.empty((0, 0), np.float32)
 
 
-def dense(x: Tensor, parameters: Sequence[Tensor]) -> Tensor:
-    """[…, inputs] to […, outputs]. `parameters` are each layer's weight and then its bias."""
-    weights = parameters[::2]
-    if not (COMPILED and x.is_cpu and x.dtype == torch.float32) or any(
-        max(weight.shape) > MOST_WIDTH for weight in weights
-    ):
-        for depth, weight in enumerate(weights):
-            x = linear(x.relu_() if depth else x, weight, parameters[2 * depth + 1])
-        return x
-    if torch.is_grad_enabled():
-        return _Differentiable.apply(x, *parameters)
-    return _shaped(_activations(x, parameters)[-1], x)
+class Dense:
+    """`parameters` are each layer's weight and then its bias. It keeps them, and owns none."""
+
+    def __init__(self, parameters: Sequence[Tensor]) -> None:
+        self.parameters = parameters
+        self._addresses: list[int] = []
+        self._layers: _Layers | None = None
+
+    @classmethod
+    def of(cls, *layers: nn.Linear) -> "Dense":
+        return cls([parameter for layer in layers for parameter in (layer.weight, layer.bias)])
+
+    def __call__(self, x: Tensor, *, frozen: bool = False) -> Tensor:
+        """[…, inputs] to […, outputs]. If `frozen`, only the input gets a gradient."""
+        # Moving the parameters to another device, or into a flat vector, changes their addresses.
+        if (addresses := [*map(Tensor.data_ptr, self.parameters)]) != self._addresses:
+            self._addresses = addresses
+            self._layers = _Layers(self.parameters) if _suit_kernels(self.parameters) else None
+        layers = self._layers
+        if not (layers and x.dtype is torch.float32 and x.is_cpu and x.shape[-1] == layers.inputs):
+            stack = [each.detach() for each in self.parameters] if frozen else self.parameters
+            for place in range(0, len(stack), 2):
+                x = linear(x.relu_() if place else x, stack[place], stack[place + 1])
+            return x
+        if torch.is_grad_enabled():
+            return _Differentiable.apply(layers, frozen, x, *self.parameters)
+        return layers.forward(x.numpy(), _NO_HIDDEN)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy must not take these addresses with it."""
+        return Dense, (self.parameters,)
 
 
-def _activations(x: Tensor, parameters: Sequence[Tensor]) -> list[np.ndarray]:
-    """The input, and each layer's output."""
-    values = [_rows(x)]
-    for place in range(0, len(parameters), 2):
-        weight, bias = parameters[place].numpy(), parameters[place + 1].numpy()
-        values.append(dense_kernels.forward(values[-1], weight, bias, place + 2 < len(parameters)))
-    return values
+def _suit_kernels(parameters: Sequence[Tensor]) -> bool:
+    """They read raw memory, so nothing that does not fit may reach them."""
+    weights, biases = parameters[::2], parameters[1::2]
+    return (
+        COMPILED
+        and all(x.is_cpu and x.dtype is torch.float32 and x.is_contiguous() for x in parameters)
+        and all(0 < size <= MOST_WIDTH for weight in weights for size in weight.shape)
+        and all(
+            bias.shape == weight.shape[:1] for weight, bias in zip(weights, biases, strict=True)
+        )
+        and all(len(first) == second.shape[1] for first, second in pairwise(weights))
+    )
 
 
-def _rows(tensor: Tensor) -> np.ndarray:
-    array = np.ascontiguousarray(tensor.numpy())
-    return array.reshape(array.size // array.shape[-1], array.shape[-1])
+class _Layers:
+    """The parameters where they now lie, and the kernels' calls on them."""
+
+    def __init__(self, parameters: Sequence[Tensor]) -> None:
+        # Held, so that their memory outlives the table.
+        self._arrays = arrays = [parameter.detach().numpy() for parameter in parameters]
+        pairs = zip(arrays[::2], arrays[1::2], strict=True)
+        self.table = np.array([(w.ctypes.data, b.ctypes.data, *w.shape) for w, b in pairs])
+        self.inputs, self.outputs = arrays[0].shape[1], len(arrays[-1])
+        self.hidden_width = sum(map(len, arrays[1:-1:2]))
+        self._ends = [0, *accumulate(array.size for array in arrays)]
+
+    def forward(self, x: np.ndarray, hidden: np.ndarray) -> Tensor:
+        rows = _rows(x, self.inputs)
+        out = aligned(len(rows) * self.outputs)
+        kernels = dense_kernels.forward, dense_kernels.forward_on_threads
+        _run(*kernels, _parts(len(rows)), rows, self.table, hidden, out.reshape(-1, self.outputs))
+        return torch.from_numpy(out.reshape(*x.shape[:-1], self.outputs))
+
+    def backward(
+        self, x: np.ndarray, hidden: np.ndarray, d_out: np.ndarray, of_input: bool, learns: bool
+    ) -> list[Tensor | None]:
+        """The gradients of the input, if wanted, and of the parameters, if it `learns`."""
+        rows = _rows(x, self.inputs)
+        parts = _parts(len(rows))
+        d_x = aligned(x.size).reshape(rows.shape) if of_input else _NO_ROWS
+        by_part = np.empty((parts * learns, self._ends[-1]), np.float32)
+        arrays = rows, self.table, hidden, _rows(d_out, self.outputs), d_x, by_part
+        _run(dense_kernels.backward, dense_kernels.backward_on_threads, parts, *arrays)
+        first = torch.from_numpy(d_x.reshape(x.shape)) if of_input else None
+        if not learns:
+            return [first, *[None] * len(self._arrays)]
+        flat = by_part.sum(0) if parts > 1 else by_part[0]
+        return [first] + [
+            torch.from_numpy(flat[start:end].reshape(array.shape))
+            for array, (start, end) in zip(self._arrays, pairwise(self._ends), strict=True)
+        ]
 
 
-def _shaped(rows: np.ndarray, like: Tensor) -> Tensor:
-    return torch.from_numpy(rows.reshape(*like.shape[:-1], rows.shape[1]))
+def _rows(array: np.ndarray, width: int) -> np.ndarray:
+    return array.ravel().reshape(-1, width)
+
+
+def _parts(rows: int) -> int:
+    """It does not depend on the number of threads, so neither do the sums over parts."""
+    return min(1 << (rows // (2 * LEAST_ROWS_IN_A_PART)).bit_length(), MOST_PARTS)
+
+
+def _run(kernel: Any, on_threads: Any, parts: int, *arrays: np.ndarray) -> None:
+    """On as many threads as torch may use."""
+    if parts > 1 and (threads := torch.get_num_threads()) > 1:
+        numba.set_num_threads(min(threads, parts, numba.config.NUMBA_NUM_THREADS))
+        on_threads(parts, *arrays)
+        torch.set_num_threads(threads)  # The two share OpenMP, whose setting numba changes.
+    else:
+        for part in range(parts):
+            kernel(part, parts, *arrays)
 
 
 class _Differentiable(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, x: Tensor, *parameters: Tensor) -> Tensor:
+    def forward(ctx: Any, layers: _Layers, frozen: bool, x: Tensor, *parameters: Tensor) -> Tensor:
+        # Saved so that autograd refuses a tensor that was changed before the backward pass.
         ctx.save_for_backward(x, *parameters)
-        *ctx.inputs, output = _activations(x, parameters)
-        return _shaped(output, x)
+        array = x.numpy()
+        hidden = aligned(array.size // layers.inputs * layers.hidden_width)
+        ctx.call = layers, frozen, hidden
+        return layers.forward(array, hidden)
 
     @staticmethod
-    @once_differentiable
     def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
-        x, *parameters = ctx.saved_tensors
-        gradients: list[Tensor | None] = [None] * (1 + len(parameters))
-        upstream = _rows(d_out)
-        for depth, seen in reversed(list(enumerate(ctx.inputs))):
-            if ctx.needs_input_grad[1 + 2 * depth]:
-                pair = dense_kernels.parameter_gradients(upstream, seen)
-                gradients[1 + 2 * depth : 3 + 2 * depth] = map(torch.from_numpy, pair)
-            if depth or ctx.needs_input_grad[0]:
-                weight = parameters[2 * depth].numpy()
-                upstream = dense_kernels.input_gradient(
-                    upstream, weight, seen if depth else _NO_RELU
-                )
-        if ctx.needs_input_grad[0]:
-            gradients[0] = _shaped(upstream, x)
-        return tuple(gradients)
+        if torch.is_grad_enabled():
+            raise NotImplementedError("the compiled layers have no second derivative")
+        (layers, frozen, hidden), x = ctx.call, ctx.saved_tensors[0]
+        _, _, of_input, *of_parameters = ctx.needs_input_grad
+        learns = any(of_parameters) and not frozen
+        return None, None, *layers.backward(x.numpy(), hidden, d_out.numpy(), of_input, learns)

@@ -1,149 +1,183 @@
-"""A linear layer with its ReLU, and their gradients, compiled for small widths on AVX-512.
+"""A stack of linear layers with ReLUs between them, and its gradients, compiled.
 
-At these sizes a general BLAS spends much of its time packing its operands, and the bias, the ReLU
-and their gradients would each be another pass over memory. All arrays are contiguous float32.
+At small widths a general BLAS spends much of its time packing its operands, and each bias and ReLU
+would be another pass over memory. Here a few rows at a time go through every layer.
+
+`layers` has a row for each: the addresses of its weight and bias, its outputs and its inputs.
+`hidden` is flat: the [rows, outputs] of each layer but the last, one after another.
 """
 
 from typing import Any
 
 import numpy as np
-from numba import njit
+from numba import carray, njit, prange
 from numpy import ndarray
 
-from bridgezone.models.lanes import (
-    LANES,
-    double_zeros,
-    load_part,
-    quadruple_zeros,
-    slopes,
-    store_part,
-    zeros,
-)
+from bridgezone.models.lanes import LANES, floats_at
+from bridgezone.models.matrix_kernels import add_rows, aligned, compiled, product, transpose
 
+WEIGHT, BIAS, OUTPUTS, INPUTS = range(4)
 ROWS_IN_CACHE = 64
-_compiled: Any = njit(cache=True, error_model="numpy", nogil=True)
+_threaded: Any = njit(cache=True, parallel=True)
 
 
-@_compiled
-def forward(x: ndarray, weight: ndarray, bias: ndarray, rectify: bool) -> ndarray:
-    """x·weightᵀ + bias, perhaps through a ReLU."""
-    if x.shape[1] != weight.shape[1] or len(bias) != len(weight):
-        raise ValueError("the layer's input has the wrong width")
-    out, start = _aligned(len(x), len(weight)), bias.reshape(1, -1)
-    _product(x.ravel(), x.shape[1], 1, _transposed(weight), start, out[:0], rectify, out)
-    return out
-
-
-@_compiled
-def input_gradient(d_out: ndarray, weight: ndarray, rectified: ndarray) -> ndarray:
-    """Taken back through the ReLU that gave the layer's input `rectified`, unless that is empty."""
-    d_x = _aligned(len(d_out), weight.shape[1])
-    _product(d_out.ravel(), d_out.shape[1], 1, weight, d_x[:0], rectified, False, d_x)
-    return d_x
-
-
-@_compiled
-def parameter_gradients(d_out: ndarray, x: ndarray) -> tuple[ndarray, ndarray]:
-    outputs = d_out.shape[1]
-    # The wider of the two lies along the lanes, so that fewer of them are idle.
-    turned = x.shape[1] < min(outputs, 4 * LANES)
-    narrow, wide = (x, d_out) if turned else (d_out, x)
-    sums, d_bias = _aligned(narrow.shape[1], wide.shape[1]), _aligned(1, outputs)
-    sums[:], d_bias[:] = 0, 0
-    for first in range(0, len(x), ROWS_IN_CACHE):
-        end = first + ROWS_IN_CACHE
-        _product(narrow[first:end].ravel(), 1, len(sums), wide[first:end], sums, x[:0], False, sums)
-        rows = d_out[first:end]
-        for column in range(0, outputs, 4 * LANES):
-            zero = quadruple_zeros()
-            total = load_part(d_bias, 0, column, zero)
-            for row in range(len(rows)):
-                total = total + load_part(rows, row, column, zero)
-            store_part(d_bias, 0, column, total)
-    return _transposed(sums) if turned else sums, d_bias[0]
-
-
-@_compiled
-def _aligned(rows: int, columns: int) -> ndarray:
-    """A load that straddles two cache lines costs double, and torch rounds by alignment."""
-    space = np.empty(rows * columns + LANES, np.float32)
-    first = -np.int64(space.ctypes.data // 4) % LANES
-    return space[first : first + rows * columns].reshape(rows, columns)
-
-
-@_compiled
-def _transposed(matrix: ndarray) -> ndarray:
-    out = _aligned(matrix.shape[1], len(matrix))
-    for first in range(0, len(matrix), 8):
-        for column in range(np.uint64(len(out))):
-            for row in range(np.uint64(first), np.uint64(min(first + 8, len(matrix)))):
-                out[column, row] = matrix[row, column]
-    return out
-
-
-@_compiled
-def _product(
-    left: ndarray,
-    row_step: int,
-    column_step: int,
-    right: ndarray,
-    start: ndarray,
-    gate: ndarray,
-    rectify: bool,
-    out: ndarray,
+@compiled
+def forward(
+    part: int, parts: int, x: ndarray, layers: ndarray, hidden: ndarray, out: ndarray
 ) -> None:
-    """out = start + left·right, then zero where `gate` is, or if `rectify` where it is negative.
+    """Fills one part of the rows of `out`, and of `hidden` unless that is empty."""
+    places, last = _places(layers), len(layers) - 1
+    turned = aligned(places[-1])
+    for depth in range(len(layers)):
+        transpose(_weight(layers, depth), _turned(turned[places[depth] :], layers[depth]))
+    scratch, none = _scratch(layers), out[:0]
+    for first in _blocks(part, parts, len(x)):
+        end = min(first + ROWS_IN_CACHE, len(x))
+        seen = x[first:end]
+        for depth in range(len(layers)):
+            width = layers[depth, OUTPUTS]
+            if depth == last:
+                made = out[first:end]
+            elif len(hidden):
+                made = _hidden(hidden, layers, depth, len(x))[first:end]
+            else:
+                made = _matrix(scratch[depth % 2], end - first, width)
+            weight = _turned(turned[places[depth] :], layers[depth])
+            bias = carray(floats_at(layers[depth, BIAS]), (1, width))
+            product(seen.ravel(), seen.shape[1], 1, weight, bias, none, depth < last, made)
+            seen = made
 
-    `left` is flat, with these steps. `start` has a row for each of `out`'s, or one, or none.
+
+@compiled
+def backward(
+    part: int,
+    parts: int,
+    x: ndarray,
+    layers: ndarray,
+    hidden: ndarray,
+    d_out: ndarray,
+    d_x: ndarray,
+    d_parameters: ndarray,
+) -> None:
+    """Fills one part of the rows of `d_x`, and that part's row of `d_parameters`, unless empty.
+
+    That row is each layer's weight and then its bias, flat.
     """
-    operands = left, row_step, column_step, right, start, gate, rectify, out
-    for column in range(0, out.shape[1], 4 * LANES):
-        if out.shape[1] - column > 2 * LANES:
-            _panel(quadruple_zeros(), column, *operands)
-        elif out.shape[1] - column > LANES:
-            _panel(double_zeros(), column, *operands)
-        else:
-            _panel(zeros(), column, *operands)
+    places, scratch, none = _places(layers), _scratch(layers), x[:0]
+    sums = aligned(places[-1] if len(d_parameters) else 0)
+    sums[:] = 0
+    for first in _blocks(part, parts, len(x)):
+        end = min(first + ROWS_IN_CACHE, len(x))
+        upstream = d_out[first:end]
+        for depth in range(len(layers) - 1, -1, -1):
+            seen = (_hidden(hidden, layers, depth - 1, len(x)) if depth else x)[first:end]
+            if len(sums):
+                d_weight, d_bias = _layer_sums(sums[places[depth] :], layers[depth])
+                narrow, wide = (seen, upstream) if _turns(layers[depth]) else (upstream, seen)
+                product(narrow.ravel(), 1, len(d_weight), wide, d_weight, none, False, d_weight)
+                add_rows(upstream, d_bias)
+            if depth or len(d_x):
+                made = _matrix(scratch[depth % 2], *seen.shape) if depth else d_x[first:end]
+                weight, gate = _weight(layers, depth), seen if depth else none
+                product(upstream.ravel(), len(weight), 1, weight, none, gate, False, made)
+                upstream = made
+    if len(sums):
+        _lay_out(sums, places, layers, d_parameters[part])
 
 
-@_compiled
-def _panel(
-    zero: Any,
-    column: int,
-    left: ndarray,
-    row_step: int,
-    column_step: int,
-    right: ndarray,
-    start: ndarray,
-    gate: ndarray,
-    rectify: bool,
-    out: ndarray,
+@_threaded
+def forward_on_threads(
+    parts: int, x: ndarray, layers: ndarray, hidden: ndarray, out: ndarray
 ) -> None:
-    """The columns from `column` on, as many as `zero` has lanes. Four rows stay in registers."""
-    last, last_start = len(out) - 1, len(start) - 1
-    for i in range(0, len(out), 4):
-        # Past the end, the last row is worked out again.
-        j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
-        a = b = c = d = zero
-        if len(start):
-            a = load_part(start, min(i, last_start), column, zero)
-            b = load_part(start, min(j, last_start), column, zero)
-            c = load_part(start, min(k, last_start), column, zero)
-            d = load_part(start, min(m, last_start), column, zero)
-        for inner in range(len(right)):
-            values, at = load_part(right, inner, column, zero), inner * column_step
-            a = a + values * left[np.uint64(i * row_step + at)]
-            b = b + values * left[np.uint64(j * row_step + at)]
-            c = c + values * left[np.uint64(k * row_step + at)]
-            d = d + values * left[np.uint64(m * row_step + at)]
-        if rectify:
-            a, b, c, d = a * slopes(a, 0), b * slopes(b, 0), c * slopes(c, 0), d * slopes(d, 0)
-        elif len(gate):
-            a = a * slopes(load_part(gate, i, column, zero), 0)
-            b = b * slopes(load_part(gate, j, column, zero), 0)
-            c = c * slopes(load_part(gate, k, column, zero), 0)
-            d = d * slopes(load_part(gate, m, column, zero), 0)
-        store_part(out, i, column, a)
-        store_part(out, j, column, b)
-        store_part(out, k, column, c)
-        store_part(out, m, column, d)
+    for part in prange(parts):
+        forward(np.int64(part), parts, x, layers, hidden, out)
+
+
+@_threaded
+def backward_on_threads(
+    parts: int,
+    x: ndarray,
+    layers: ndarray,
+    hidden: ndarray,
+    d_out: ndarray,
+    d_x: ndarray,
+    d_parameters: ndarray,
+) -> None:
+    for part in prange(parts):
+        backward(np.int64(part), parts, x, layers, hidden, d_out, d_x, d_parameters)
+
+
+@compiled
+def _blocks(part: int, parts: int, rows: int) -> range:
+    """The first row of each block in this part."""
+    blocks = -(-rows // ROWS_IN_CACHE)
+    first, end = blocks * part // parts, blocks * (part + 1) // parts
+    return range(first * ROWS_IN_CACHE, end * ROWS_IN_CACHE, ROWS_IN_CACHE)
+
+
+@compiled
+def _places(layers: ndarray) -> ndarray:
+    """Where each layer begins, and the last ends, in aligned room for their weights and biases."""
+    places = np.empty(len(layers) + 1, np.int64)
+    places[0] = 0
+    for depth in range(len(layers)):
+        size = layers[depth, OUTPUTS] * (layers[depth, INPUTS] + 1)
+        places[depth + 1] = places[depth] + size + -size % LANES
+    return places
+
+
+@compiled
+def _scratch(layers: ndarray) -> ndarray:
+    """Room for a block's way into a hidden layer, and out of it."""
+    widest = 0
+    for depth in range(1, len(layers)):
+        widest = max(widest, layers[depth, INPUTS])
+    return _matrix(aligned(2 * ROWS_IN_CACHE * widest), 2, ROWS_IN_CACHE * widest)
+
+
+@compiled
+def _matrix(flat: ndarray, rows: int, columns: int) -> ndarray:
+    return flat[: rows * columns].reshape(rows, columns)
+
+
+@compiled
+def _weight(layers: ndarray, depth: int) -> ndarray:
+    return carray(floats_at(layers[depth, WEIGHT]), (layers[depth, OUTPUTS], layers[depth, INPUTS]))
+
+
+@compiled
+def _turned(flat: ndarray, layer: ndarray) -> ndarray:
+    return _matrix(flat, layer[INPUTS], layer[OUTPUTS])
+
+
+@compiled
+def _hidden(hidden: ndarray, layers: ndarray, depth: int, rows: int) -> ndarray:
+    first = 0
+    for before in range(depth):
+        first += rows * layers[before, OUTPUTS]
+    return _matrix(hidden[first:], rows, layers[depth, OUTPUTS])
+
+
+@compiled
+def _turns(layer: ndarray) -> bool:
+    """A weight's gradient is summed with its wider side along the lanes, so that fewer are idle."""
+    return layer[INPUTS] < min(layer[OUTPUTS], 4 * LANES)
+
+
+@compiled
+def _layer_sums(flat: ndarray, layer: ndarray) -> tuple[ndarray, ndarray]:
+    outputs, inputs = layer[OUTPUTS], layer[INPUTS]
+    d_weight = _turned(flat, layer) if _turns(layer) else _matrix(flat, outputs, inputs)
+    return d_weight, _matrix(flat[outputs * inputs :], 1, outputs)
+
+
+@compiled
+def _lay_out(sums: ndarray, places: ndarray, layers: ndarray, out: ndarray) -> None:
+    for depth in range(len(layers)):
+        outputs, inputs = layers[depth, OUTPUTS], layers[depth, INPUTS]
+        own, size = sums[places[depth] :], outputs * (inputs + 1)
+        for entry in range(np.uint64(size)):
+            out[entry] = own[entry]
+        if _turns(layers[depth]):
+            transpose(_turned(own, layers[depth]), _matrix(out, outputs, inputs))
+        out = out[size:]

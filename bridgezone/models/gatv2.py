@@ -1,14 +1,15 @@
 """PyG's GATv2 layer, with its edge stage fused into one compiled pass on the CPU."""
 
+import math
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
-from torch_geometric.nn import GATv2Conv
 
-from bridgezone.models.dense import dense
+from bridgezone.models.dense import Dense
 from bridgezone.models.gatv2_kernels import FEATURES, NEGATIVE_SLOPE, attend, attend_backward
 from bridgezone.models.lanes import LANES
 
@@ -29,11 +30,12 @@ class Edges(NamedTuple):
         return np.stack([self.sources, destinations])
 
 
-class FusedGATv2(GATv2Conv):
+class FusedGATv2(nn.Module):
     """GATv2 (Brody et al., "How Attentive are Graph Attention Networks?"), heads concatenated.
 
-    Parameters, names and results are `GATv2Conv`'s. It is fastest when `out_channels` is a multiple
-    of 16: other sizes are padded on every call.
+    Parameters, their first values and results are `GATv2Conv`'s. It is no subclass, because PyG
+    takes seconds to import. It is fastest when `out_channels` is a multiple of 16: other sizes are
+    padded on every call.
 
     Shapes: `x` [nodes, in_channels] gives [nodes, heads * out_channels].
     """
@@ -41,38 +43,75 @@ class FusedGATv2(GATv2Conv):
     def __init__(
         self, in_channels: int, out_channels: int, heads: int = 1, edge_dim: int | None = None
     ) -> None:
-        super().__init__(
-            in_channels,
-            out_channels,
-            heads,
-            negative_slope=NEGATIVE_SLOPE,
-            add_self_loops=False,
-            edge_dim=edge_dim,
-        )
+        super().__init__()
+        self.out_channels, self.heads, self.edge_dim = out_channels, heads, edge_dim
+        width = heads * out_channels
+        self.att = nn.Parameter(torch.empty(1, heads, out_channels))
+        self.bias = nn.Parameter(torch.zeros(width))
+        self.lin_l, self.lin_r = _Linear(in_channels, width), _Linear(in_channels, width)
+        self.lin_edge = _Linear(edge_dim, width, bias=False) if edge_dim else None
+        for linear in [*self.children()] * 2:  # Twice, as PyG draws them.
+            _glorot(linear.weight)
+            if linear.bias is not None:
+                nn.init.uniform_(linear.bias, -(bound := 1 / math.sqrt(in_channels)), bound)
+        _glorot(self.att)
+        self._to_left, self._to_right = Dense.of(self.lin_l), Dense.of(self.lin_r)
 
     def forward(self, x: Tensor, edges: Edges) -> Tensor:
-        if not x.is_cpu or x.dtype != torch.float32 or (self.edge_dim or 0) > FEATURES:
+        if not self._fuses(x):
             return self._unfused(x, edges)
-        to_left, to_right = self.lin_l, self.lin_r
-        tensors = (
-            dense(x, (to_left.weight, to_left.bias)),
-            dense(x, (to_right.weight, to_right.bias)),
-            self.att,
-            self.lin_edge.weight if self.edge_dim else None,
-            self.bias,
-        )
         if torch.is_grad_enabled():
-            return _Differentiable.apply(edges, *tensors)
-        return _EdgeStage(edges, *tensors).forward()
+            return _Differentiable.apply(edges, *self._tensors(x))
+        return _EdgeStage(edges, *self._tensors(x)).forward()
 
+    @torch.no_grad()
     def attention(self, x: Tensor, edges: Edges) -> Tensor:
         """[edges, heads]: each edge's weight among those into its destination."""
-        return self._unfused(x, edges, return_attention_weights=True)[1][1]
+        if not self._fuses(x):
+            return self._unfused(x, edges, return_attention_weights=True)[1][1]
+        stage = _EdgeStage(edges, *self._tensors(x))
+        stage.forward()
+        return torch.from_numpy(stage.attention.T)
+
+    def _fuses(self, x: Tensor) -> bool:
+        return x.is_cpu and x.dtype == torch.float32 and (self.edge_dim or 0) <= FEATURES
+
+    def _tensors(self, x: Tensor) -> tuple[Any, ...]:
+        to_edge = self.lin_edge
+        return (
+            self._to_left(x),
+            self._to_right(x),
+            self.att,
+            None if to_edge is None else to_edge.weight,
+            self.bias,
+        )
 
     def _unfused(self, x: Tensor, edges: Edges, **options: bool) -> Any:
         index = torch.from_numpy(edges.edge_index()).to(x.device)
         features = torch.tensor(edges.features).to(x) if self.edge_dim else None
-        return super().forward(x, index, features, **options)
+        layer = _pyg_layer(x.shape[1], self.out_channels, self.heads, self.edge_dim)
+        parameters = dict(self.named_parameters())
+        return torch.func.functional_call(layer, parameters, (x, index, features), options)
+
+
+class _Linear(nn.Linear):
+    def reset_parameters(self) -> None:
+        """Left to `FusedGATv2`."""
+
+
+def _glorot(weight: Any) -> None:
+    bound = math.sqrt(6 / sum(weight.shape[-2:]))
+    nn.init.uniform_(weight, -bound, bound)
+
+
+@cache
+def _pyg_layer(in_channels: int, out_channels: int, heads: int, edge_dim: int | None) -> nn.Module:
+    """With no weights of its own, so that making it draws no random numbers."""
+    from torch_geometric.nn import GATv2Conv
+
+    options = {"negative_slope": NEGATIVE_SLOPE, "add_self_loops": False, "edge_dim": edge_dim}
+    with torch.device("meta"):
+        return GATv2Conv(in_channels, out_channels, heads, **options)
 
 
 class _EdgeStage:

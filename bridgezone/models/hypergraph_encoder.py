@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from bridgezone.models.config import GraphEncoderConfig
-from bridgezone.models.dense import dense
+from bridgezone.models.dense import Dense
 from bridgezone.models.frozen import FrozenAutoencoder
 from bridgezone.models.gatv2 import Edges, FusedGATv2
 from bridgezone.models.inputs import Inputs
@@ -37,6 +37,7 @@ class HypergraphEncoder(nn.Module):
                 self.skips.append(nn.Identity() if width == output else nn.Linear(width, output))
             width = output
         self.width = width
+        self._skips = [Dense.of(x) if isinstance(x, nn.Linear) else x for x in self.skips]
         # In a plain mean, the few nodes that matter are lost among the rest, and learning crawls.
         self.node_weights = nn.ParameterList(
             torch.randn(nodes, width) / math.sqrt(nodes)
@@ -74,8 +75,7 @@ class HypergraphEncoder(nn.Module):
     def _layer(self, depth: int, x: Tensor, edges: Edges) -> Tensor:
         update = self.layers[depth](x, edges)
         if self.config.residual:
-            skip = self.skips[depth]
-            update += dense(x, (skip.weight, skip.bias)) if isinstance(skip, nn.Linear) else x
+            update += self._skips[depth](x)
         return update.relu_()
 
     def _node_features(self, inputs: Inputs) -> np.ndarray:

@@ -162,6 +162,63 @@ def slopes(typing: Any, value: Any, negative_slope: Any) -> Any:
     return value(value, types.float32), build
 
 
+@intrinsic
+def rectified(typing: Any, value: Any) -> Any:
+    """A ReLU, which passes NaN on."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        zero = value.vector(None)
+        return builder.select(builder.fcmp_ordered("<", arguments[0], zero), zero, arguments[0])
+
+    return value(value), build
+
+
+@intrinsic
+def gated(typing: Any, value: Any, gate: Any) -> Any:
+    """`value` in the lanes where `gate` is positive, and 0 in the rest."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        zero = value.vector(None)
+        return builder.select(builder.fcmp_ordered(">", arguments[1], zero), arguments[0], zero)
+
+    return value(value, value), build
+
+
+@intrinsic
+def transpose_tile(typing: Any, matrix: Any, row: Any, column: Any, out: Any) -> Any:
+    """Copies the LANES × LANES tile at `matrix[row, column]`, turned, to `out[column, row]`."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        def line(kind: Any, array: Any, first: Any, step: int, start: Any) -> Any:
+            place = (array, builder.add(first, first.type(step)), start)
+            return _pointer(context, builder, kind, place, _VECTOR)
+
+        source, i, j, target = arguments
+        lines = [builder.load(line(matrix, source, i, k, j), align=4) for k in range(LANES)]
+        half = LANES // 2
+        zips = [[n + k // 2 + k % 2 * LANES for k in range(LANES)] for n in (0, half)]
+        # Each perfect shuffle moves one bit of an entry's row number into its column number.
+        for _ in range(half.bit_length()):
+            lines = [
+                builder.shuffle_vector(lines[k], lines[k + half], ir.VectorType(_INT, LANES)(order))
+                for k in range(half)
+                for order in zips
+            ]
+        for k, values in enumerate(lines):
+            builder.store(values, line(out, target, j, k, i), align=4)
+
+    return types.void(matrix, types.intp, types.intp, out), build
+
+
+@intrinsic
+def floats_at(typing: Any, address: Any) -> Any:
+    """A pointer, for `numba.carray`."""
+    pointer = types.CPointer(types.float32)
+    return pointer(types.int64), lambda context, builder, _, arguments: builder.inttoptr(
+        arguments[0], context.get_value_type(pointer)
+    )
+
+
 def _define(symbol: Callable[..., Any], instruction: str) -> None:
     @intrinsic
     def apply(typing: Any, left: Any, right: Any) -> Any:

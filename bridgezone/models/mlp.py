@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from bridgezone.models.config import ModelConfig
-from bridgezone.models.dense import dense
+from bridgezone.models.dense import Dense
 from bridgezone.models.own_parts import own_body
 
 
@@ -33,16 +33,16 @@ class Mlp(nn.Module):
             layers[-1].bias.mul_(gain)
         self.hidden, self.output = nn.ModuleList(layers[:-1]), layers[-1]
         self.dropout = config.dropout
-        self._stack = [parameter for layer in layers for parameter in (layer.weight, layer.bias)]
+        self._whole, self._each = Dense.of(*layers), [Dense.of(layer) for layer in layers]
 
     def forward(self, x: Tensor, *, frozen: bool = False) -> Tensor:
         """With `frozen`, only the input's gradient is wanted."""
         # Acting and targets run without gradients, and must never see dropout.
         learning = self.training and torch.is_grad_enabled()
-        stack = [parameter.detach() for parameter in self._stack] if frozen else self._stack
         if self.body is not None:
             x = self.body.train(learning)(x.flatten(0, -2)).unflatten(0, x.shape[:-1])
         elif self.dropout and learning:
-            while len(stack) > 2:
-                x, stack = functional.dropout(dense(x, stack[:2]).relu(), self.dropout), stack[2:]
-        return dense(x, stack)
+            for layer in self._each[:-1]:
+                x = functional.dropout(layer(x, frozen=frozen).relu(), self.dropout)
+            return self._each[-1](x, frozen=frozen)
+        return self._whole(x, frozen=frozen)

@@ -60,6 +60,7 @@ class ObservationEncoder(nn.Module):
             }
         )
         self._only_numbers = not parts
+        self.changes_nothing = not (parts or blueprint.model.standardise)
         self.width = numbers + TEXT_WIDTH * len(self.texts) + IMAGE_WIDTH * len(self.images)
 
     def forward(self, inputs: Inputs) -> Tensor:

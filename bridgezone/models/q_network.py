@@ -39,7 +39,7 @@ class QNetwork(Network):
             )
 
     def forward(self, inputs: Inputs) -> Tensor:
-        return self.mask_illegal(self.head(self.encoder(inputs)), inputs)
+        return self.mask_illegal(self.head.forward(self.encoder.forward(inputs)), inputs)
 
     def value_of(self, scores: Tensor, actions: Tensor) -> Tensor:
         """[steps, the role's agents], from `forward`'s scores."""
@@ -52,9 +52,14 @@ class QNetwork(Network):
             (inputs.steps, inputs.counts[self.role.name], self.action_size + 1)
         )
         legal = inputs.legal(self.role.name)
-        ranks = draws[..., 1:] if legal is None else draws[..., 1:] + legal
         explores = draws[..., 0] < amount
+        explorers = np.count_nonzero(explores)
+        if not explorers:
+            return Choice(self.greedy(inputs))
+        ranks = draws[..., 1:] if legal is None else draws[..., 1:] + legal
         if self.multi_discrete:
             ranks, explores = self.by_entry(torch.from_numpy(ranks)).numpy(), explores[..., None]
         random = ranks.argmax(-1)
-        return Choice(random if explores.all() else np.where(explores, random, self.greedy(inputs)))
+        if explorers == explores.size:
+            return Choice(random)
+        return Choice(np.where(explores, random, self.greedy(inputs)))

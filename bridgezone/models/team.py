@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,6 +19,22 @@ class Team:
         self.features = features
         self._device = next(next(iter(networks.values())).parameters()).device
         self._memory_widths = {r: n.memory_width for r, n in networks.items() if n.memory_width}
+        self._places: list[tuple[Any, str]] = [
+            (holder, name)
+            for network in networks.values()
+            for module in network.modules()
+            for holder in (module._parameters, module._buffers)
+            for name, tensor in holder.items()
+            if tensor is not None
+        ]
+
+    def get_arrays(self) -> list[np.ndarray]:
+        """Every parameter and buffer, for another such team. `state_dict` is too slow."""
+        return [holder[name].numpy(force=True) for holder, name in self._places]
+
+    def set_arrays(self, arrays: Sequence[np.ndarray]) -> None:
+        for (holder, name), array in zip(self._places, arrays, strict=True):
+            holder[name].detach().numpy()[...] = array
 
     def inputs(self, frames: Frames) -> Inputs:
         return Inputs(frames, list(self.networks), self._device)
@@ -45,11 +62,10 @@ class Team:
             memory |= _memory_after(inputs, view.acting)
         return actions
 
-    @torch.no_grad()
     def explore(
         self, frames: Frames, acting: np.ndarray, amount: float, generator: np.random.Generator
     ) -> tuple[dict[str, Choice], ByRole]:
-        """Each role's choice, and the GRUs' memory afterwards."""
+        """Each role's choice, and the GRUs' memory afterwards. Call it under `torch.no_grad`."""
         inputs = self.inputs(frames)
         choices = {r: net.explore(inputs, amount, generator) for r, net in self.networks.items()}
         return choices, _memory_after(inputs, acting)
@@ -58,7 +74,8 @@ class Team:
         """Adds each GRU's memory to the frames: a blank one, if `memory` has none."""
         for role, width in self._memory_widths.items():
             shape = (*frames[f"observations/{role}"].shape[:2], width)
-            frames[f"memory/{role}"] = memory.get(role, np.zeros(shape, np.float32))
+            kept = memory[role] if role in memory else np.zeros(shape, np.float32)
+            frames[f"memory/{role}"] = kept
         return frames
 
     @torch.no_grad()

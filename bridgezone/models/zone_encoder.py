@@ -27,6 +27,7 @@ class ZoneEncoder(nn.Module):
         branches = _branches(role.name, blueprint, autoencoder)
         self.branches = nn.ModuleDict(branches)
         self.width = self.own.width + sum(branch.width for branch in branches.values())
+        self._as_observed = self.own.changes_nothing and not branches
         self._message_bytes = [
             OFFSET_BYTES + sum(branch.message_bytes[name] for branch in branches.values())
             for name in blueprint.role_names
@@ -34,6 +35,8 @@ class ZoneEncoder(nn.Module):
 
     def forward(self, inputs: Inputs) -> Tensor:
         """[steps, the role's agents, width]."""
+        if self._as_observed:
+            return inputs.observations(self.role)
         own = self.own(inputs)
         if not self.branches:
             return own

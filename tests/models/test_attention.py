@@ -9,6 +9,7 @@ from bridgezone.envs.config import ZoneConfig
 from bridgezone.envs.zones import ZoneFormer
 from bridgezone.models.attention import attention_of, attention_statistics
 from bridgezone.models.config import GraphEncoderConfig, ModelConfig
+from bridgezone.models.gatv2 import FusedGATv2
 from bridgezone.models.pretraining import pretrained
 from tests.models.drifting import QUICK, Drifting
 from tests.teams import untrained_team
@@ -31,7 +32,7 @@ def test_weights_are_pygs_on_what_each_layer_reads(team):
     ours = attention_of(team, frames)
     for role, network in team.networks.items():
         calls = []
-        layers = [module for module in network.modules() if isinstance(module, GATv2Conv)]
+        layers = [module for module in network.modules() if isinstance(module, FusedGATv2)]
         hooks = [x.register_forward_pre_hook(lambda _, given: calls.append(given)) for x in layers]  # noqa: B023
         network(team.inputs(frames))
         for hook, layer, (x, edges), weights in zip(

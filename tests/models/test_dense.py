@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch import nn
 
-from bridgezone.algorithms.optimizer import FlatAdam
+from bridgezone.algorithms.optimizer import FlatAdam, flatten
 from bridgezone.models import dense
 
 
@@ -33,7 +33,7 @@ def test_outputs_and_gradients_match_torch(widths, steps):
     plain = copy.deepcopy(ours).double()
     x = torch.randn(2, steps, widths[0]).transpose(0, 1).requires_grad_()
     upstream = torch.randn(steps, 2, widths[-1])
-    out, expected = dense.dense(x, list(ours.parameters())), plain(x.double())
+    out, expected = dense.Dense.of(*ours[::2])(x), plain(x.double())
     torch.testing.assert_close(out, expected.float(), atol=1e-5, rtol=1e-4)
     torch.testing.assert_close(
         torch.autograd.grad(out, [x, *ours.parameters()], upstream),
@@ -45,11 +45,50 @@ def test_outputs_and_gradients_match_torch(widths, steps):
 
 
 def test_nan_is_passed_on_and_a_wrong_width_is_refused():
-    parameters, x = list(stack_of([3, 8, 2]).parameters()), torch.ones(5, 3)
+    layers, x = dense.Dense.of(*stack_of([3, 8, 2])[::2]), torch.ones(5, 3)
     x[1, 2] = torch.nan
-    assert dense.dense(x, parameters).isnan().any(1).tolist() == [False, True, False, False, False]
-    with pytest.raises((ValueError, RuntimeError)):
-        dense.dense(torch.ones(5, 4), parameters)
+    assert layers(x).isnan().any(1).tolist() == [False, True, False, False, False]
+    with pytest.raises(RuntimeError):
+        layers(torch.ones(5, 4))
+
+
+def test_a_large_batch_gives_the_same_bits_on_any_number_of_threads():
+    plain, x = stack_of([18, 64, 40, 5]), torch.randn(4_811, 18, requires_grad=True)
+    layers, upstream = dense.Dense.of(*plain[::2]), torch.randn(len(x), 5) / len(x)
+
+    def through(network, threads):
+        before = torch.get_num_threads()
+        torch.set_num_threads(threads)
+        try:
+            out = network(x)
+            gradients = torch.autograd.grad(out, [x, *plain.parameters()], upstream)
+            assert torch.get_num_threads() == threads
+        finally:
+            torch.set_num_threads(before)
+        return out, gradients
+
+    torch.testing.assert_close(through(layers, 3), through(plain, 1), atol=1e-5, rtol=1e-4)
+    if dense.COMPILED:
+        torch.testing.assert_close(through(layers, 3), through(layers, 1), atol=0, rtol=0)
+
+
+def test_frozen_layers_give_only_their_input_a_gradient():
+    plain, x = stack_of([3, 8, 2]), torch.randn(5, 3, requires_grad=True)
+    dense.Dense.of(*plain[::2])(x, frozen=True).sum().backward()
+    assert all(parameter.grad is None for parameter in plain.parameters())
+    torch.testing.assert_close(x.grad, torch.autograd.grad(plain(x).sum(), x)[0])
+
+
+def test_layers_follow_their_parameters_when_moved_or_copied():
+    plain, x = stack_of([3, 8, 2]), torch.randn(5, 3)
+    layers = dense.Dense.of(*plain[::2])
+    first = layers(x)
+    twin = copy.deepcopy(layers)
+    flatten(list(plain.parameters())).mul_(2)
+    torch.testing.assert_close(layers(x), plain(x))
+    torch.testing.assert_close(twin(x), first)
+    plain.double()
+    torch.testing.assert_close(layers(x.double()), plain(x.double()))
 
 
 @pytest.mark.parametrize(

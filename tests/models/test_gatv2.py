@@ -99,3 +99,13 @@ def test_edges_that_do_not_fit_are_refused():
     ):
         with pytest.raises((IndexError, ValueError)):
             layer(x, broken)
+
+
+@pytest.mark.parametrize("edge_dim", [None, 2])
+def test_a_seed_gives_the_first_values_that_pyg_does(edge_dim):
+    made = []
+    for layer in (FusedGATv2, GATv2Conv):
+        torch.manual_seed(0)
+        made.append(layer(7, 32, 2, edge_dim=edge_dim).state_dict() | {"next": torch.rand(1)})
+    assert list(made[0]) == list(made[1])
+    torch.testing.assert_close(*made, rtol=0, atol=0)
