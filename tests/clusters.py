@@ -7,6 +7,8 @@ import sys
 import time
 from pathlib import Path
 
+from bridgezone.platform.ray_start import safe_variables
+
 PROGRAM = str(Path(sys.executable).with_name("bridgezone"))
 PATIENCE = 600
 
@@ -25,15 +27,10 @@ class LoopbackCluster:
 
     def __init__(self, folder, **variables):
         self.folder = folder
-        # With this file in HOME, Ray does not ask which cloud it is on.
-        (folder / "ray_bootstrap_config.yaml").write_text("{}")
         (folder / "ray").mkdir()
-        self.environment = os.environ | variables
+        self.environment = os.environ | variables | safe_variables(folder)
         self.environment |= {
-            "HOME": str(folder),
             "RAY_TMPDIR": str(folder),
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-            "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_AUTH_MODE": "token",
             "RAY_AUTH_TOKEN": secrets.token_hex(16),
         }

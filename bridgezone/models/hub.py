@@ -1,6 +1,7 @@
 """Hugging Face models, from their cache, a folder or the hub.
 
 `python -m bridgezone.models.hub [MODEL ...]` caches these models, or else the default ones.
+Only loading one imports torch.
 """
 
 import sys
@@ -10,12 +11,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import torch
-
 from bridgezone.errors import InputError
 from bridgezone.models.autoencoder_config import VectorizerConfig, VisionConfig
 from bridgezone.models.config import ModelConfig
-from bridgezone.models.isolation import best_device, isolated_torch
 from bridgezone.storage.remote import expanded
 
 
@@ -41,6 +39,8 @@ class Pretrained(NamedTuple):
 @lru_cache(maxsize=4)
 def load(model: Pretrained, read: Callable[..., Any]) -> Any:
     """`read(name, **options)`, where the options are for `from_pretrained`."""
+    from bridgezone.models.isolation import isolated_torch
+
     with _quiet(), isolated_torch():
         try:
             try:
@@ -61,7 +61,10 @@ def load(model: Pretrained, read: Callable[..., Any]) -> Any:
 
 def read_network(name: str, **options: Any) -> Any:
     """Only from safetensors: a run may name a folder, and nothing in a run is ever unpickled."""
+    import torch
     from transformers import AutoConfig, AutoModel
+
+    from bridgezone.models.isolation import best_device
 
     options["trust_remote_code"] = False
     config = AutoConfig.from_pretrained(name, **options)

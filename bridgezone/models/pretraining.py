@@ -18,21 +18,16 @@ from bridgezone.envs.protocol import BatchedEnv, ByRole
 from bridgezone.errors import InputError
 from bridgezone.models.autoencoder import GraphAutoencoder, Terms
 from bridgezone.models.autoencoder_config import AutoencoderConfig
-from bridgezone.models.collection import collect
 from bridgezone.models.config import ModelConfig
-from bridgezone.models.formats import NUMBERS, ObservationReader, Stored
+from bridgezone.models.formats import Stored
 from bridgezone.models.frozen import FrozenAutoencoder
 from bridgezone.models.frozen_encoder import FrozenEncoder
 from bridgezone.models.isolation import best_device, isolated_torch
 from bridgezone.models.node_batches import batches, stretched
-from bridgezone.models.own_code import code_digest, without_code
+from bridgezone.models.pretraining_data import PretrainingData
 from bridgezone.models.summaries import Summariser
-from bridgezone.models.vectorizers import Scaling, Vectorizer, fit_vectorizer
-from bridgezone.models.vision import ImageEmbedder
-from bridgezone.storage.autoencoders import cache_entry, fingerprint
+from bridgezone.models.vectorizers import Scaling, Vectorizer
 
-VERSION = 2
-"""Part of the cache key. Raise it with any change that gives other weights from the same data."""
 FIRST_LABEL_WEIGHT, LAST_LABEL_WEIGHT = 0.5, 0.1
 # Shares of the training: the first has stretched values, and over the last the rate falls to zero.
 STRETCHING, DECAYING = 0.5, 2 / 3
@@ -56,38 +51,22 @@ def pretrained(
         progress: called with the epochs done and their total, only if there is training to do.
         model: says how text and images are read.
     """
-    generator = np.random.default_rng(np.random.SeedSequence(config.seed, spawn_key=(2**31,)))
-    reader = ObservationReader(model or ModelConfig())
-    samples = collect(make_env, config.observations, generator, reader)
-    training, held_out = (part.stored() for part in samples.split(generator))
-    vectorizer = fit_vectorizer(config.vectorizer, (part[NUMBERS] for part in training.values()))
-    entry = cache_entry(_key(config, vectorizer, training, held_out))
+    data = PretrainingData.collect(config, make_env, model or ModelConfig())
+    return pretrained_on(data, progress)
+
+
+def pretrained_on(data: PretrainingData, progress: Progress | None = None) -> FrozenAutoencoder:
+    config, entry = data.config, data.cache_entry()
     with suppress(InputError):
         return FrozenAutoencoder.load(entry, config)
-    autoencoder = train(config, vectorizer, training, held_out, generator, progress)
-    autoencoder.texts = reader.texts
+    autoencoder = train(
+        config, data.vectorizer, data.training, data.held_out, data.generator, progress
+    )
+    autoencoder.texts = data.reader.texts
     # A cache that cannot be written costs only time.
     with suppress(OSError):
         autoencoder.save(entry)
     return autoencoder
-
-
-def _key(config: AutoencoderConfig, vectorizer: Vectorizer, *sets: Mapping[str, Stored]) -> str:
-    """Of the images' pixels, so that finding an entry takes no call of the vision model."""
-    description = {
-        "version": VERSION,
-        "config": without_code(config),
-        "code": code_digest(config),
-        "vision": ImageEmbedder(config.vision).model.identity,
-        "roles": list(sets[0]),
-    }
-    arrays = {
-        f"{index}.{key}.{role}": array
-        for index, observations in enumerate(sets)
-        for role, stored in observations.items()
-        for key, array in stored.items()
-    }
-    return fingerprint(description, arrays | vectorizer.state)
 
 
 def train(

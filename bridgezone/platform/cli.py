@@ -6,6 +6,7 @@ import typer
 
 from bridgezone.errors import InputError
 from bridgezone.platform.commands import network, playing, report, setting_up, sweep, training
+from bridgezone.platform.garbage import spare_old_objects
 from bridgezone.platform.terminal import console
 
 app = typer.Typer(
@@ -33,6 +34,7 @@ app.command("list")(setting_up.list_names)
 
 
 def main() -> None:
+    spare_old_objects()
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         app()

@@ -14,9 +14,11 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+
+import psutil
 
 from bridgezone.errors import InputError
 
@@ -26,6 +28,8 @@ LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 _KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
 # Ray would start one for each CPU, and no trial could use them: theirs have other variables.
 _NO_IDLE_WORKERS = {"RAY_enable_worker_prestart": "0", "RAY_prestart_worker_first_driver": "0"}
+# With no dashboard nothing reads them, and each process would wait to send its last ones.
+_NO_METRICS = {"RAY_enable_metrics_collection": "0"}
 _S3_SETTINGS = (
     "AWS_ENDPOINT_URL",
     "AWS_ENDPOINT_URL_S3",
@@ -33,6 +37,7 @@ _S3_SETTINGS = (
     "AWS_DEFAULT_REGION",
     "AWS_EC2_METADATA_DISABLED",
 )
+_AUTOSCALER = "ray/autoscaler/_private/monitor.py"
 _running_locally = threading.Event()
 
 
@@ -101,6 +106,8 @@ def ray_session(cpus: int | None = None) -> Iterator[None]:
                 _connect()
             yield
         finally:
+            if started_here():
+                _end_autoscaler()
             _running_locally.clear()
             ray.shutdown()
 
@@ -117,6 +124,13 @@ def environment(variables: Mapping[str, str]) -> Iterator[None]:
                 del os.environ[name]
             else:
                 os.environ[name] = value
+
+
+def safe_variables(home: Path) -> dict[str, str]:
+    """For the processes that start a Ray. `home` is an empty folder, to stand in for the user's."""
+    # With this file in HOME, Ray skips the metadata look-up.
+    (home / "ray_bootstrap_config.yaml").write_text("{}\n")
+    return {"HOME": str(home), "RAY_USAGE_STATS_ENABLED": "0", **LOOPBACK_ONLY}
 
 
 def import_path() -> dict[str, str]:
@@ -165,7 +179,7 @@ def _start_local(cpus: int | None) -> None:
     workers = {"HOME": str(Path.home()), **_KEEP_FREED_MEMORY, **import_path()}
     if not {"RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"} & set(os.environ):
         workers["RAY_AUTH_TOKEN_PATH"] = str(home / ".ray" / "auth_token")
-    with environment({"HOME": str(home), "RAY_USAGE_STATS_ENABLED": "0", **_NO_IDLE_WORKERS}):
+    with environment(safe_variables(home) | _NO_IDLE_WORKERS | _NO_METRICS):
         ray.init(
             address="local",
             num_cpus=cpus or usable_cpus(),
@@ -176,15 +190,19 @@ def _start_local(cpus: int | None) -> None:
         )
 
 
+def _end_autoscaler() -> None:
+    """Ray stops its store first, then waits a second for this process, which needs the store."""
+    for child in psutil.Process().children():
+        with suppress(psutil.Error):
+            if any(word.endswith(_AUTOSCALER) for word in child.cmdline()):
+                child.kill()
+
+
 @cache
 def _private_home() -> Path:
-    """Ray skips the metadata look-up when HOME has a bootstrap file, and keeps its token there.
-
-    It remembers the token for as long as the process lives, so the folder does too.
-    """
+    """Holds Ray's token. Ray remembers that for as long as the process lives, so this does too."""
     home = Path(tempfile.mkdtemp(prefix="bridgezone-"))
     atexit.register(shutil.rmtree, home, ignore_errors=True)
-    (home / "ray_bootstrap_config.yaml").write_text("{}\n")
     # Ray would make the token too, but announces it on the terminal.
     (home / ".ray").mkdir(mode=0o700)
     (home / ".ray" / "auth_token").touch(mode=0o600)

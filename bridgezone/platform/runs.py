@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bridgezone.errors import InputError
 from bridgezone.platform.config import Experiment
 from bridgezone.platform.plan import Plan, make_plan
+from bridgezone.platform.pretraining import Savable, autoencoder_to_save
 from bridgezone.platform.resources import require_fit_here
 from bridgezone.platform.run_code import save_experiment
 from bridgezone.platform.run_description import describe
@@ -18,16 +19,13 @@ from bridgezone.storage import remote
 from bridgezone.storage.files import write_bytes
 from bridgezone.storage.run_folder import Run, creating
 
-if TYPE_CHECKING:
-    from bridgezone.models.frozen import FrozenAutoencoder
-
 
 @dataclass(frozen=True)
 class NewRun:
     """A checked experiment, with all that its trials will read."""
 
     plan: Plan
-    autoencoder: "FrozenAutoencoder | None"
+    autoencoder: "Savable | None"
 
     def write(self, run: Run, seeds: list[int]) -> Run:
         source = self.plan.experiment.warm_start
@@ -56,9 +54,7 @@ def prepare_run(experiment: Experiment, *, quiet: bool) -> NewRun:
         return NewRun(plan, None)
     if not plan.experiment.sharing.shares_graph:
         return NewRun(plan, None)
-    from bridgezone.platform.pretraining import autoencoder_for
-
-    return NewRun(plan, autoencoder_for(plan.experiment, quiet=quiet))
+    return NewRun(plan, autoencoder_to_save(plan.experiment, quiet=quiet))
 
 
 def reopen(run: Run, experiment: Experiment, added_seeds: Iterable[int] = ()) -> list[int]:

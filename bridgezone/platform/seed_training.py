@@ -1,10 +1,11 @@
 """In the trial: one seed's RLlib Algorithm, and everything that goes into the seed's folder."""
 
-import shutil
 import time
 from contextlib import suppress
 from pkgutil import resolve_name
 from typing import Any
+
+import torch
 
 from bridgezone.algorithms import seeds
 from bridgezone.algorithms.algorithm import ArrayAlgorithm
@@ -28,6 +29,9 @@ class SeedTraining:
     def __init__(self, location: str, seed: int, gpus: float, tune_storage: Any) -> None:
         self.job = job = job_in(location)
         self.seed, self.folder = seed, job.run.seed(seed)
+        # Ray would see to this, unless the user's OMP_NUM_THREADS is set for the whole machine.
+        cpus = max(1, int(job.experiment.resources.cpus))
+        torch.set_num_threads(min(torch.get_num_threads(), cpus))
         family = resolve_name(job.algorithm.algorithm_class)
         config = family.get_default_config().for_job(
             job, seed=seed, learners=job.experiment.resources.learners, gpus=gpus
@@ -84,7 +88,7 @@ class SeedTraining:
     def close(self) -> None:
         self.algorithm.stop()
         if remote.is_mirrored(self.folder.path):
-            shutil.rmtree(self.job.run.path, ignore_errors=True)
+            remote.discard_mirrors()
 
     def _result(self, done: bool, **more: Any) -> dict[str, Any]:
         env_steps = self.algorithm.env_steps

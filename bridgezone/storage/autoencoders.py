@@ -3,8 +3,9 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -41,3 +42,22 @@ def read_autoencoder(folder: Path) -> tuple[dict[str, Any], dict[str, np.ndarray
     if description.pop("checksum", None) != fingerprint(description, arrays):
         raise InputError(f"The autoencoder in {folder} is damaged: its checksum does not match.")
     return description, arrays
+
+
+@dataclass(frozen=True)
+class SavedAutoencoder:
+    """A folder's content, for those who only copy it or read its report."""
+
+    description: dict[str, Any]
+    arrays: dict[str, np.ndarray]
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        return cls(*read_autoencoder(folder))
+
+    @property
+    def report(self) -> dict[str, Any]:
+        return self.description["report"]
+
+    def save(self, folder: Path) -> None:
+        write_autoencoder(folder, self.description, self.arrays)

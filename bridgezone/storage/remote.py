@@ -112,6 +112,13 @@ def remove(path: Path) -> None:
                 system.delete_file(key)
 
 
+def discard_mirrors() -> None:
+    """For a process that will be killed, and so cannot do this at its exit."""
+    _mirror_of.cache_clear()
+    while _mirrors:
+        shutil.rmtree(_mirrors.popitem()[0], ignore_errors=True)
+
+
 def _find(path: Path) -> tuple[_Store, str] | None:
     for mirror, store in _mirrors.items():
         if path.is_relative_to(mirror):

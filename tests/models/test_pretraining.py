@@ -9,7 +9,7 @@ from gymnasium import spaces
 from bridgezone.envs.protocol import Role, View
 from bridgezone.envs.random_actions import random_actions
 from bridgezone.errors import InputError
-from bridgezone.models import pretraining
+from bridgezone.models import pretraining_data
 from bridgezone.models.collection import collect
 from bridgezone.models.config import ModelConfig
 from bridgezone.models.formats import ObservationReader
@@ -54,7 +54,7 @@ def test_whatever_determines_the_result_is_in_the_key(monkeypatch):
     for other, trained in (run(seed=1), run(lr=1e-3), run(partial(Drifting, scale=1.001))):
         assert trained
         assert other != latents
-    monkeypatch.setattr(pretraining, "VERSION", -1)
+    monkeypatch.setattr(pretraining_data, "VERSION", -1)
     assert run() == (latents, True)
 
 

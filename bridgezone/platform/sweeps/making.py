@@ -1,22 +1,20 @@
 """Makes a sweep's run folders. Runs that can share an autoencoder do."""
 
 from itertools import islice
-from typing import TYPE_CHECKING
 
 from bridgezone.platform.config import Experiment
 from bridgezone.platform.entries import Builder
 from bridgezone.platform.loading import experiment_dict, load_experiment
 from bridgezone.platform.plan import make_plan
+from bridgezone.platform.pretraining import Savable
 from bridgezone.platform.runs import NewRun, prepare_run
 from bridgezone.platform.sweeps import search
 from bridgezone.platform.sweeps.config import SweepConfig
 from bridgezone.platform.sweeps.design import Design
 from bridgezone.platform.sweeps.points import Candidate, blaming, candidate_at, numbered
+from bridgezone.storage.autoencoders import SavedAutoencoder
 from bridgezone.storage.run_folder import Run, creating
 from bridgezone.storage.sweep_folder import Config, Sweep
-
-if TYPE_CHECKING:
-    from bridgezone.models.frozen import FrozenAutoencoder
 
 
 def first_candidates(design: Design) -> list[Candidate]:
@@ -32,7 +30,7 @@ def first_candidates(design: Design) -> list[Candidate]:
 
 def prepare_first_runs(design: Design, *, quiet: bool) -> list[tuple[Config, NewRun]]:
     """Trains their autoencoders. Nothing is written."""
-    autoencoders: dict[str | None, FrozenAutoencoder | None] = {}
+    autoencoders: dict[str | None, Savable | None] = {}
     prepared = []
     for config, experiment in first_candidates(design):
         with blaming(design.declared, config):
@@ -70,9 +68,7 @@ def make_later_run(
     if not config.confirms:
         experiment = load_experiment(experiment_dict(original), config.values)
     if (key := _autoencoder_key(experiment)) and key == _autoencoder_key(original):
-        from bridgezone.models.frozen import FrozenAutoencoder
-
-        autoencoder = FrozenAutoencoder.load(source.autoencoder, original.gae)
+        autoencoder = SavedAutoencoder.read(source.autoencoder)
         new = NewRun(make_plan(experiment), autoencoder)
     else:
         new = prepare_run(experiment, quiet=True)

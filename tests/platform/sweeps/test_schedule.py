@@ -178,9 +178,9 @@ def test_a_requeued_job_repeats_its_command_to_start_or_continue(trainer, tmp_pa
 
 
 def test_a_searchs_later_runs_copy_the_first_ones_autoencoder(trainer, tmp_path, monkeypatch):
-    calls, pretrained = [], pretraining.pretrained
+    calls, collect = [], pretraining.PretrainingData.collect
     monkeypatch.setattr(
-        pretraining, "pretrained", lambda *a, **k: calls.append(1) or pretrained(*a, **k)
+        pretraining.PretrainingData, "collect", lambda *given: calls.append(1) or collect(*given)
     )
     shared = ["zone.share=graph", "gae.observations=100", "gae.epochs=1"]
     sweep = run_sweep(tmp_path, shared, search=GAMMA, trials=2, seeds=1)
