@@ -154,7 +154,7 @@ class BatchedEnv(ABC):
         """Advance every copy, and restart those whose episode ended."""
         outcome = self.advance(actions)
         last = self.observe()
-        if not outcome.done.any():
+        if not np.count_nonzero(outcome.done):  # Quicker than `any`.
             return Step(outcome, last, last)
         self.restart(outcome.done)
         return Step(outcome, last, self.observe())

@@ -28,7 +28,7 @@ class StateEncoder(nn.Module):
 
     def forward(self, inputs: Inputs, agents: int) -> Tensor:
         """[steps, agents, width], the same for each agent."""
-        state = self.standardise(inputs.tensor(inputs.frames["state"]))
+        state = self.standardise(inputs.stored("state"))
         return self.layer(state).relu()[:, None].expand(-1, agents, -1)
 
 

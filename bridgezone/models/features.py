@@ -10,12 +10,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from gymnasium import spaces
-from numba import njit
 
 from bridgezone.envs.actions import entry_masks
-from bridgezone.envs.protocol import ActionSpace, View
-from bridgezone.graphs.bridging import bridge_zones
+from bridgezone.envs.protocol import ActionSpace, View, Zones
 from bridgezone.models.formats import NUMBERS, ObservationReader
+from bridgezone.models.frozen_graphs import hypergraphs
 
 if TYPE_CHECKING:
     from bridgezone.models.blueprint import Blueprint
@@ -42,9 +41,6 @@ Frames = dict[str, np.ndarray]
 | `components`        | agents                     | the graph is shared |
 """
 
-# In units of ρ. Two clouds this large and this far apart always have vertices within 2ρ.
-CLOUD_RADIUS = 1 / 3
-LINK_LENGTH = 1.8
 ERROR_SAMPLE = 256
 
 
@@ -61,7 +57,8 @@ class FrozenFeatures:
         frames = {"alive": view.alive[copies]}
         for role, observations in view.observations.items():
             stored = self._read(self.roles[role], observations[copies])
-            frames |= {f"{key}/{role}": array for key, array in stored.items()}
+            for key, array in stored.items():
+                frames[f"{key}/{role}"] = array
             if self.autoencoder is not None and len(stored) > 1:
                 frames[f"summaries/{role}"] = self.autoencoder.summariser(role, stored)
         for role, masks in view.action_masks.items():
@@ -72,7 +69,9 @@ class FrozenFeatures:
             frames["members"] = view.zones.members[copies]
             frames["offsets"] = view.zones.offsets[copies]
         if self.autoencoder is not None:
-            frames |= self._hypergraphs(self.autoencoder, frames)
+            values = {role: node_inputs(frames, role) for role in self.autoencoder.channels}
+            zones = Zones(frames["members"], frames["offsets"])
+            frames |= hypergraphs(self.autoencoder, values, zones, self.zone.bridges)
         return frames
 
     def statistics(self, frames: Frames) -> dict[str, float]:
@@ -87,35 +86,6 @@ class FrozenFeatures:
                 first += values.shape[1]
             statistics["gae/error"] = self.autoencoder.reconstruction_error(samples)
         return statistics
-
-    def _hypergraphs(self, autoencoder: FrozenAutoencoder, frames: Frames) -> Frames:
-        steps = len(frames["alive"])
-        standardised, positions, neighbours, sizes = [], [], [], [0]
-        for role, channels in autoencoder.channels.items():
-            observations = node_inputs(frames, role)
-            agents, nodes = observations.shape[1], autoencoder.nodes[role]
-            if agents == 0:
-                continue
-            latents = autoencoder.encode(role, observations.reshape(-1, channels))
-            clouds = np.ascontiguousarray(latents[..., :2])
-            mean, spread = autoencoder.latent_statistics(role)
-            standardised.append(((latents - mean) / spread).reshape(steps, agents * nodes, -1))
-            positions.append(clouds.reshape(steps, -1, 2))
-            neighbours.append(_pack(autoencoder.adjacency(clouds)).reshape(steps, -1))
-            sizes += [nodes] * agents
-
-        starts = np.cumsum(sizes)
-        points = np.concatenate(positions, 1)
-        radius = self.zone.bridges.radius
-        _place(points, starts, frames["offsets"], radius)
-        bridges, components, _ = bridge_zones(points, starts, frames["members"], self.zone.bridges)
-        return {
-            "latents": np.concatenate(standardised, 1),
-            "points": points / np.float32(radius),
-            "neighbours": np.concatenate(neighbours, 1),
-            "bridges": bridges,
-            "components": components,
-        }
 
 
 def _never_empty(masks: np.ndarray, space: ActionSpace) -> np.ndarray:
@@ -150,37 +120,7 @@ def zone_statistics(frames: Frames) -> dict[str, float]:
     statistics = {"zone/size": float(sizes[frames["alive"]].mean())}
     shared = (members[..., 0] == np.arange(members.shape[1])) & (sizes > 1)
     if "components" in frames and shared.any():
-        components = frames["components"]
-        theirs = components[np.arange(len(members))[:, None, None], members]
-        apart = ((theirs != components[..., None]) & (members >= 0)).any(-1)
-        statistics["zone/unbridged"] = float(apart[shared].mean())
+        components, zones, (steps, _) = frames["components"], members[shared], shared.nonzero()
+        apart = (components[steps[:, None], zones] != components[shared][:, None]) & (zones >= 0)
+        statistics["zone/unbridged"] = float(apart.any(-1).mean())
     return statistics
-
-
-@njit(cache=True)
-def _pack(adjacent: np.ndarray) -> np.ndarray:
-    clouds, nodes, _ = adjacent.shape
-    bits = np.zeros((clouds, nodes), np.int64)
-    for cloud in range(clouds):
-        for node in range(nodes):
-            for other in range(nodes):
-                bits[cloud, node] |= np.int64(adjacent[cloud, node, other]) << other
-    return bits
-
-
-@njit(cache=True)
-def _place(points: np.ndarray, starts: np.ndarray, offsets: np.ndarray, radius: float) -> None:
-    """Scale each cloud to a fixed size and centre it on its agent, in place."""
-    for step in range(len(points)):
-        for agent in range(len(starts) - 1):
-            cloud = points[step, starts[agent] : starts[agent + 1]]
-            x = y = reach = 0.0
-            for point in cloud:
-                x += point[0] / len(cloud)
-                y += point[1] / len(cloud)
-            for point in cloud:
-                reach = max(reach, np.hypot(point[0] - x, point[1] - y))
-            scale = CLOUD_RADIUS * radius / max(reach, 1e-9)
-            for point in cloud:
-                point[0] = (point[0] - x) * scale + LINK_LENGTH * radius * offsets[step, agent, 0]
-                point[1] = (point[1] - y) * scale + LINK_LENGTH * radius * offsets[step, agent, 1]

@@ -10,9 +10,21 @@ from numpy import ndarray
 from torch import Tensor
 
 from bridgezone.models.autoencoder import GraphAutoencoder
-from bridgezone.models.lanes import LANES, load, slopes, store, total, zeros
+from bridgezone.models.lanes import (
+    LANES,
+    load,
+    load_like,
+    quadruple_zeros,
+    slopes,
+    store,
+    total,
+    widest_dividing,
+    zeros,
+)
+from bridgezone.models.memo import GrowingTable
 
 BLOCK = 4 * LANES
+WHOLE_BLOCK = widest_dividing(BLOCK)
 
 
 class FrozenEncoder:
@@ -33,7 +45,7 @@ class FrozenEncoder:
         self._by_node += padded(model.from_code.bias[None])
         from_vectors = padded(model.gain * model.from_vectors.view(-1, hidden))
         self._from_vectors = from_vectors.reshape(-1, slots * from_vectors.shape[1])
-        self._by_row = np.empty((0, self._from_vectors.shape[1]), np.float32)
+        self._by_row = GrowingTable(self._from_vectors.shape[1])
         """The first layer's response to each row of the vectorizer's table, in each slot."""
         self._layers = (
             padded(model.middle.weight.T),
@@ -49,21 +61,22 @@ class FrozenEncoder:
             raise ValueError(
                 f"{role} has {layout.channels[role]} channels: got {observations.shape}"
             )
-        vectorizer = self._vectorizer
+        vectorizer, by_row = self._vectorizer, self._by_row
         rows, scales = vectorizer.look_up(
             observations, self._scalings[role], layout.summaries[role]
         )
-        if len(added := vectorizer.table[len(self._by_row) :]):
-            self._by_row = np.concatenate([self._by_row, _product(added, self._from_vectors)])
+        if len(vectorizer.table) > by_row.count:
+            by_row.add(_product(vectorizer.table[by_row.count :], self._from_vectors))
         by_node = self._by_node[layout.numbers[role]]
-        latents = np.empty((len(rows), len(by_node), len(self._layers[-1])), np.float32)
-        hidden = np.empty((2, by_node.shape[1]), np.float32)
+        size = len(self._layers[-1])
+        latents = np.empty((len(rows) * len(by_node), size), np.float32)
+        hidden = np.zeros((4, by_node.shape[1]), np.float32)
         _encode(
-            rows, scales, layout.bounds[role], by_node, self._by_row, *self._layers, hidden, latents
+            rows, scales, layout.bounds[role], by_node, by_row.rows, *self._layers, hidden, latents
         )
         vectorizer.trim()
-        self._by_row = self._by_row[: len(vectorizer.table)]
-        return latents
+        by_row.count = len(vectorizer.table)
+        return latents.reshape(len(rows), len(by_node), size)
 
 
 def _product(left: ndarray, right: ndarray) -> ndarray:
@@ -85,9 +98,12 @@ def _encode(
     hidden: ndarray,
     latents: ndarray,
 ) -> None:
-    width = by_node.shape[1]
-    for sample in range(len(rows)):
-        for node in range(len(by_node)):
+    """`hidden` is scratch: [2, width] for each layer. Nodes go two at a time, to share weights."""
+    width, nodes = by_node.shape[1], len(by_node)
+    count = len(rows) * nodes
+    for pair in range(0, count, 2):
+        for side in range(min(2, count - pair)):
+            sample, node = divmod(pair + side, nodes)
             for column in range(0, width, LANES):
                 first = load(by_node, node, column)
                 for channel in range(bounds[node], bounds[node + 1]):
@@ -95,22 +111,18 @@ def _encode(
                     first = (
                         first + load(by_row, rows[sample, channel], place) * scales[sample, channel]
                     )
-                store(hidden, 0, column, first * slopes(first, 0.0))
-            for column in range(0, width, BLOCK):
-                # Four sums at once hide the latency of each.
-                a, b, c, d = zeros(), zeros(), zeros(), zeros()
-                for unit in range(len(middle)):
-                    a = a + load(middle, unit, column) * hidden[0, unit]
-                    b = b + load(middle, unit, column + LANES) * hidden[0, unit]
-                    c = c + load(middle, unit, column + 2 * LANES) * hidden[0, unit]
-                    d = d + load(middle, unit, column + 3 * LANES) * hidden[0, unit]
-                store(hidden, 1, column, a)
-                store(hidden, 1, column + LANES, b)
-                store(hidden, 1, column + 2 * LANES, c)
-                store(hidden, 1, column + 3 * LANES, d)
+                store(hidden, side, column, first * slopes(first, 0.0))
+        for column in range(0, width, BLOCK):
+            left = right = quadruple_zeros()
+            for unit in range(len(middle)):
+                weights = load_like(WHOLE_BLOCK, middle, unit, column)
+                left, right = left + weights * hidden[0, unit], right + weights * hidden[1, unit]
+            store(hidden, 2, column, left)
+            store(hidden, 3, column, right)
+        for side in range(min(2, count - pair)):
             for output in range(len(to_latent)):
                 latent = zeros()
                 for column in range(0, width, LANES):
-                    second = load(hidden, 1, column) + load(middle_bias, 0, column)
+                    second = load(hidden, 2 + side, column) + load(middle_bias, 0, column)
                     latent = latent + second * slopes(second, 0.0) * load(to_latent, output, column)
-                latents[sample, node, output] = total(latent) + latent_bias[output]
+                latents[pair + side, output] = total(latent) + latent_bias[output]

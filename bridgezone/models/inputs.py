@@ -12,6 +12,8 @@ from torch import Tensor
 from bridgezone.models.features import Frames
 from bridgezone.models.gatv2 import Edges
 
+CPU = torch.device("cpu")
+
 
 class Messages(NamedTuple):
     """One entry for each receiver and each other agent that it may read."""
@@ -37,20 +39,30 @@ class Inputs:
         self.remembered: dict[str, Tensor] = {}
         """By role, each GRU's memory after these frames."""
         self.frames = frames
-        self.device = device
+        self.device, self._on_cpu = device, device == CPU
         self.steps, self.agents = frames["alive"].shape
         # Counts come from the arrays, so that a policy can act for a team of another size.
-        self.counts = {role: frames[f"observations/{role}"].shape[1] for role in roles}
+        self.counts: dict[str, int] = {}
         self.slots: dict[str, slice] = {}
         first = 0
-        for role, count in self.counts.items():
+        for role in roles:
+            self.counts[role] = count = frames[f"observations/{role}"].shape[1]
             self.slots[role] = slice(first, first + count)
             first += count
+        self._stored: dict[str, Tensor] = {}
         self._messages: dict[tuple[str, bool], Messages] = {}
         self._edges: Edges | None = None
 
     def tensor(self, array: np.ndarray | Tensor) -> Tensor:
+        if self._on_cpu and type(array) is np.ndarray:
+            return torch.from_numpy(array)  # A third of the cost of the call below.
         return torch.as_tensor(array, device=self.device)
+
+    def stored(self, key: str) -> Tensor:
+        """One of the frames' arrays. It goes to the device once, however many networks read it."""
+        if key not in self._stored:
+            self._stored[key] = self.tensor(self.frames[key])
+        return self._stored[key]
 
     @cached_property
     def alive(self) -> Tensor:
@@ -58,7 +70,7 @@ class Inputs:
         return self.tensor(self.frames["alive"].astype(np.float32))
 
     def observations(self, role: str) -> Tensor:
-        return self.tensor(self.frames[f"observations/{role}"])
+        return self.stored(f"observations/{role}")
 
     def legal(self, role: str) -> np.ndarray | None:
         return self.frames.get(f"masks/{role}")

@@ -4,10 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import torch
 
 from bridgezone.models import hub
-from bridgezone.models.isolation import isolated_torch
 from bridgezone.storage.embeddings import EmbeddingStore
 
 
@@ -26,6 +24,11 @@ class TextEmbedder:
         return self._store.vectors(texts, self._embed)
 
     def _embed(self, texts: Sequence[str]) -> np.ndarray:
+        # Imported here, so that texts from the cache never wait for torch.
+        import torch
+
+        from bridgezone.models.isolation import isolated_torch
+
         tokenizer, network = hub.load(self._model, read_text_model)
         means = []
         with isolated_torch(), torch.no_grad():

@@ -1,4 +1,4 @@
-"""A bounded cache in memory, for work that is done in batches."""
+"""Results kept in memory, for work that is done in batches."""
 
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -28,3 +28,21 @@ class Memo:
         while len(arrays) > self.limit:
             arrays.popitem(last=False)
         return found
+
+
+class GrowingTable:
+    """float32 rows. Adding some seldom copies the rest, and lowering `count` drops the last."""
+
+    def __init__(self, width: int) -> None:
+        self._room, self.count = np.empty((0, width), np.float32), 0
+
+    @property
+    def rows(self) -> np.ndarray:
+        return self._room[: self.count]
+
+    def add(self, rows: np.ndarray) -> None:
+        end = self.count + len(rows)
+        if end > len(self._room):
+            kept, self._room = self.rows, np.empty((end + end // 2, rows.shape[1]), np.float32)
+            self._room[: self.count] = kept
+        self._room[self.count : end], self.count = rows, end

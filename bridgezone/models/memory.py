@@ -21,15 +21,18 @@ class Memory(nn.Module):
 
     def forward(self, seen: Tensor, inputs: Inputs) -> Tensor:
         """[steps, the role's agents, width]: the memory after seeing this."""
-        stored = inputs.tensor(inputs.frames[f"memory/{self.role}"]).flatten(0, 1)
+        stored = inputs.stored(f"memory/{self.role}").flatten(0, 1)
         flat = seen.flatten(0, 1)
         if inputs.successors is None:
             after = self.gru(flat[None], stored[None])[0][0]
         else:
             chains = _chains(inputs.successors[:, inputs.slots[self.role]])
-            rows, real = inputs.tensor(chains), inputs.tensor(chains >= 0)
-            outputs = self.gru(flat[rows], stored[rows[:1]])[0]
-            after = torch.zeros_like(stored).index_copy(0, rows[real], outputs[real])
+            # Indices and not a mask, for whose sum a GPU would make the host wait.
+            rows, real = map(inputs.tensor, (chains.clip(0).ravel(), np.flatnonzero(chains >= 0)))
+            along = flat.index_select(0, rows).unflatten(0, chains.shape)
+            first = stored.index_select(0, rows[: chains.shape[1]])
+            outputs = self.gru(along, first[None])[0].flatten(0, 1).index_select(0, real)
+            after = torch.zeros_like(stored).index_copy(0, rows[real], outputs)
         inputs.remembered[self.role] = after = after.unflatten(0, seen.shape[:2])
         return after
 

@@ -13,6 +13,7 @@ from bridgezone import user_code
 from bridgezone.errors import InputError
 from bridgezone.models.autoencoder_config import VectorizerConfig
 from bridgezone.models.language import TextEmbedder
+from bridgezone.models.memo import GrowingTable
 
 MAX_VALUES = 50_000
 MAX_ADDED = 20_000
@@ -83,14 +84,16 @@ class Tabulated(Vectorizer):
     def look_up(
         self, values: np.ndarray, scaling: Scaling, summaries: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        rows, scales = super().look_up(values, scaling, summaries)
         plain = values.shape[1] - summaries
         wanted = rounded(values[:, :plain], self._config.precision)
         places = self._known.searchsorted(wanted)
-        if (unseen := self._known[places] != wanted).any():
+        if np.count_nonzero(unseen := self._known[places] != wanted):
             numbers = np.unique(wanted[unseen])
             self._add(numbers, self._scaling.standardised(self._embed(numbers)))
             places = self._known.searchsorted(wanted)
+        if not summaries:
+            return self._rows[places], np.ones(values.shape, np.float32)
+        rows, scales = super().look_up(values, scaling, summaries)
         rows[:, :plain], scales[:, :plain] = self._rows[places], 1
         return rows, scales
 
@@ -99,7 +102,8 @@ class Tabulated(Vectorizer):
             self._start()
 
     def _start(self) -> None:
-        self.table = np.ones((1, len(self._scaling.mean)), np.float32)
+        self._vectors = GrowingTable(len(self._scaling.mean))
+        self._vectors.add(np.ones((1, len(self._scaling.mean))))
         # Sorted, and closed by a NaN, which sorts last and equals nothing.
         self._known, self._rows = np.array([np.nan]), np.array([-1], np.int64)
         self._add(self._first["numbers"], self._first["vectors"])
@@ -108,8 +112,9 @@ class Tabulated(Vectorizer):
         order = numbers.argsort()
         places = self._known.searchsorted(numbers[order])
         self._known = np.insert(self._known, places, numbers[order])
-        self._rows = np.insert(self._rows, places, len(self.table) + order)
-        self.table = np.concatenate([self.table, vectors])
+        self._rows = np.insert(self._rows, places, self._vectors.count + order)
+        self._vectors.add(vectors)
+        self.table = self._vectors.rows
 
 
 def fit_vectorizer(config: VectorizerConfig, numbers: Iterable[np.ndarray]) -> Vectorizer:
