@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -9,7 +10,9 @@ import sys
 import psutil
 import pytest
 
-from bridgezone.platform.loading import load_experiment, presets
+from bridgezone.envs.ids import known_ids
+from bridgezone.platform.listing import described_presets
+from bridgezone.platform.loading import load_experiment
 from bridgezone.platform.plan import make_plan
 from bridgezone.platform.training import default_folder
 from bridgezone.storage.run_folder import Run
@@ -77,8 +80,11 @@ def test_light_commands_import_neither_torch_nor_ray(tmp_path, arguments):
 
 def test_list_names_every_preset_and_algorithm(tmp_path):
     words = command("list", cwd=tmp_path).stdout.replace(",", " ").split()
-    assert {*presets(), "dqn", "ddqn", "ppo", "ddpg", "td3", "sac", "scripted"} <= set(words)
+    assert {*described_presets()[0], "dqn", "ddqn", "ppo", "ddpg", "td3", "sac", "scripted"} <= set(
+        words
+    )
     assert "bridgezone/usv_auv_v0" in words
+    assert [word for word in words if re.fullmatch(r"\w+/\w+_v\d+", word)] == known_ids()
 
 
 def test_what_check_prints_is_a_valid_experiment(tmp_path):
@@ -90,7 +96,7 @@ def test_what_check_prints_is_a_valid_experiment(tmp_path):
     )
 
 
-@pytest.mark.parametrize("name", presets())
+@pytest.mark.parametrize("name", described_presets()[0])
 def test_every_preset_fits_its_env(name):
     plan = make_plan(load_experiment(name, ["env.id=mpe/simple_tag"] if name == "basic" else []))
     adapted = ("basic", "tictactoe", "pursuit", "speaker_listener_text", "speaker_listener_picture")

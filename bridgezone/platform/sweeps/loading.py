@@ -55,13 +55,6 @@ def is_sweep(source: Source, overrides: Overrides = ()) -> bool:
     return any(layer.find(("sweep",)) for layer in read_layers(source, overrides, preset_files()))
 
 
-def sweep_presets() -> dict[str, str]:
-    """Each shipped sweep's description, by name."""
-    known = preset_files()
-    roots = {name: reduce(merge, read_layers(name, (), known)).plain() for name in known}
-    return {name: root["description"] for name, root in roots.items() if "sweep" in root}
-
-
 def read_sweep(source: Source, overrides: Overrides = ()) -> Declared:
     layers = read_layers(source, overrides, preset_files())
     sections = [layer.value.pop("sweep", None) for layer in layers]

@@ -6,10 +6,10 @@ import textwrap
 import pytest
 
 from bridgezone.errors import InputError
+from bridgezone.platform.listing import described_presets
 from bridgezone.platform.loading import load_experiment
 from bridgezone.platform.sweeps.checking import check_design, describe_sweep
 from bridgezone.platform.sweeps.design import load_sweep
-from bridgezone.platform.sweeps.loading import sweep_presets
 
 
 @pytest.fixture
@@ -28,7 +28,7 @@ def experiments(design):
     return {config.name: experiment for config, experiment in design.fixed()}
 
 
-@pytest.mark.parametrize("name", sweep_presets())
+@pytest.mark.parametrize("name", described_presets()[1])
 def test_every_shipped_sweep_is_valid(name):
     check_design(load_sweep(name))
 
