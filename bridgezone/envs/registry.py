@@ -162,11 +162,12 @@ def _only_mutes(config: EnvConfig) -> bool:
 def _adapt(id: str, config: EnvConfig, zone: ZoneConfig, copies: int, state: bool) -> BatchedEnv:
     from bridgezone.envs.from_pettingzoo import FromPettingZoo
     from bridgezone.envs.lean import lean
-    from bridgezone.envs.mpe.original import Direct
+    from bridgezone.envs.mpe.original import Direct, on_one_screen
 
     make = bare_maker(id, config.kwargs)
     direct = id.startswith("mpe/") and all(named_arguments(e)[0] in OURS for e in config.wrappers)
-    envs = [make() for _ in range(copies)]
+    made = (make() for _ in range(copies))
+    envs = list(on_one_screen(made) if id.startswith("mpe/") else made)
     if direct or not (":" in id or config.wrappers):
         envs = [Direct(env) if direct else lean(env) for env in envs]
     return FromPettingZoo(

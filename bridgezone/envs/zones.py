@@ -11,6 +11,7 @@ from bridgezone.envs.config import ZoneConfig
 from bridgezone.envs.protocol import BatchedEnv, ByRole, Outcome, Role, Step, View, Zones
 from bridgezone.errors import InputError, suggestion
 
+MOST_AGENTS = np.iinfo(np.int16).max
 _ALL_LINKS = np.empty((0, 0, 0), bool)
 
 
@@ -46,11 +47,16 @@ class ZoneFormer:
     """
 
     def __init__(self, roles: Sequence[Role], zone: ZoneConfig) -> None:
+        counts = [len(role.agents) for role in roles]
+        if sum(counts) > MOST_AGENTS:
+            raise InputError(
+                f"Zones are formed among at most {MOST_AGENTS:,} agents, and this env has "
+                f"{sum(counts):,}. Set zone.share=none."
+            )
         self.roles = roles
         self.teams = team_indices(roles, zone.teams)
         self.size = min(zone.max_size, len(self.teams))
         self.radius = math.inf if zone.radius is None else float(zone.radius)
-        counts = [len(role.agents) for role in roles]
         self._kinds = np.repeat(np.arange(len(roles)), counts)
         self._spans = np.cumsum([0, *np.repeat([role.channels for role in roles], counts)])
 

@@ -9,10 +9,12 @@ import torch
 from numba import njit
 from torch import Tensor
 
+from bridgezone.errors import InputError
 from bridgezone.models.features import Frames
 from bridgezone.models.gatv2 import Edges
 
 CPU = torch.device("cpu")
+MOST_EDGES = np.iinfo(np.int32).max
 
 
 class Messages(NamedTuple):
@@ -99,7 +101,13 @@ class Inputs:
         if self._edges is None:
             sizes = [nodes[role] for role, count in self.counts.items() for _ in range(count)]
             arrays = (self.frames[key] for key in ("neighbours", "bridges", "points"))
-            self._edges = Edges(*_two_section(np.cumsum([0, *sizes]), *arrays))
+            edges = Edges(*_two_section(np.cumsum([0, *sizes]), *arrays))
+            if len(edges.sources) > MOST_EDGES:
+                raise InputError(
+                    f"One pass has {len(edges.sources):,} edges, and the most is {MOST_EDGES:,}. "
+                    "Lower algorithm.batch_size or rollout.envs."
+                )
+            self._edges = edges
         return self._edges
 
 

@@ -1,9 +1,12 @@
 """Which channels of an observation make up which node."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from bridgezone.envs.protocol import Role
+from bridgezone.errors import InputError
+from bridgezone.graphs.bridging import MAX_BATCHED_NODES
 from bridgezone.models.autoencoder_config import AutoencoderConfig
 from bridgezone.models.codes import binary_codes, gray_codes
 
@@ -47,3 +50,35 @@ class Layout:
         by_node = np.zeros((len(by_channel), *self.filled[role].shape), by_channel.dtype)
         by_node[:, self.filled[role]] = by_channel
         return by_node
+
+
+def component_counts(
+    config: AutoencoderConfig, role: str, kinds: Sequence[str], numbers: int
+) -> list[int]:
+    """The nodes of each "text" and "image". Numbers keep half of `max_nodes` if they need it."""
+    left = config.max_nodes - min(numbers, -(-config.max_nodes // 2))
+    if len(kinds) > left:
+        raise InputError(
+            f"The {len(kinds)} texts and images that {role} observes need a node each, and "
+            f"gae.max_nodes leaves them {left}. Raise it."
+        )
+    wanted = {"text": config.text_nodes, "image": config.image_nodes}
+    return [min(wanted[kind], left // len(kinds)) for kind in kinds]
+
+
+def node_counts(config: AutoencoderConfig, roles: Sequence[Role]) -> dict[str, int]:
+    """What `Layout.nodes` will be, before any pretraining. Refuses more than can be bridged."""
+    nodes = {}
+    for role in roles:
+        numbers = sum(part.size for part, _ in role.spans if part.kind == "numbers")
+        kinds = [part.kind for part in role.parts if part.kind != "numbers"]
+        components = component_counts(config, role.name, kinds, numbers)
+        nodes[role.name] = min(numbers + sum(components), config.max_nodes)
+    agents = sum(len(role.agents) for role in roles)
+    if (total := sum(len(role.agents) * nodes[role.name] for role in roles)) > MAX_BATCHED_NODES:
+        raise InputError(
+            f"The graphs of these {agents:,} agents have {total:,} nodes, and an env has at most "
+            f"{MAX_BATCHED_NODES:,}. Set gae.max_nodes to {MAX_BATCHED_NODES // agents}, or use "
+            "another zone.share."
+        )
+    return nodes

@@ -9,10 +9,10 @@ from collections.abc import Mapping
 import numpy as np
 import torch
 
-from bridgezone.errors import InputError
 from bridgezone.models.autoencoder_config import AutoencoderConfig
 from bridgezone.models.formats import NUMBERS, Stored
 from bridgezone.models.isolation import isolated_torch
+from bridgezone.models.layout import component_counts
 from bridgezone.models.vision import ImageEmbedder
 
 FITTED_ON = 2000
@@ -34,12 +34,11 @@ class Summariser:
             parts = {key: part for key, part in stored.items() if key != NUMBERS}
             if not parts:
                 continue
-            room = _room_for_a_part(config, role, len(parts), stored[NUMBERS].shape[1])
+            kinds = ["image" if _is_image(part) else "text" for part in parts.values()]
+            counts = component_counts(config, role, kinds, stored[NUMBERS].shape[1])
             projections = summariser.projections[role] = {}
-            for key, part in parts.items():
-                wanted = config.image_nodes if _is_image(part) else config.text_nodes
-                embeddings = summariser._embeddings(_some_of(part))
-                projections[key] = _principal_axes(embeddings, min(wanted, room))
+            for (key, part), count in zip(parts.items(), counts, strict=True):
+                projections[key] = _principal_axes(summariser._embeddings(_some_of(part)), count)
         return summariser
 
     def counts(self, role: str) -> dict[str, int]:
@@ -77,17 +76,6 @@ class Summariser:
 
 def _is_image(part: np.ndarray) -> bool:
     return part.dtype == np.uint8
-
-
-def _room_for_a_part(config: AutoencoderConfig, role: str, parts: int, numbers: int) -> int:
-    """Numbers keep half of `max_nodes` if they need it."""
-    for_numbers = min(numbers, -(-config.max_nodes // 2))
-    if for_numbers + parts > config.max_nodes:
-        raise InputError(
-            f"The {parts} texts and images that {role} observes need a node each, and "
-            f"gae.max_nodes leaves them {config.max_nodes - for_numbers}. Raise it."
-        )
-    return (config.max_nodes - for_numbers) // parts
 
 
 def _some_of(part: np.ndarray) -> np.ndarray:

@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 
 import psutil
 
-from bridgezone.algorithms.config import OffPolicyConfig
-from bridgezone.algorithms.replay_size import replay_bytes
 from bridgezone.envs.protocol import Role
 from bridgezone.errors import InputError
 from bridgezone.platform.config import Experiment
-from bridgezone.platform.ray_start import has_cluster, usable_cpus
+from bridgezone.platform.footprint import Footprint, env_bytes
+from bridgezone.platform.ray_start import has_cluster, started_here, usable_cpus
 
 Node = Mapping[str, float]
 """Ray's resources of one machine, such as `{"CPU": 8, "GPU": 1, "memory": 3e10}`."""
@@ -19,6 +18,17 @@ Node = Mapping[str, float]
 # Each process on a GPU costs about half a gigabyte of its memory before it does anything.
 MOST_SEEDS_ON_A_GPU = 8
 GB = 10**9
+# What takes memory, and the settings that lower it.
+REPLAY, ROUND, ACTING = "its replay buffer", "a round", "acting"
+UPDATE, WEIGHTS, ENVS = "an update", "its networks", "its envs"
+SETTINGS = {
+    REPLAY: "algorithm.buffer",
+    ROUND: "rollout.envs or rollout.length",
+    ACTING: "rollout.envs",
+    UPDATE: "algorithm.batch_size",
+    WEIGHTS: "model.hidden",
+    ENVS: "rollout.envs",
+}
 
 
 @dataclass(frozen=True)
@@ -29,14 +39,19 @@ class Needs:
     runners: int
     learners: int
     gpus: float
-    """Of each learner, like the next two."""
-    replay_bytes: int
-    round_bytes: int
+    """Of each learner, like the next."""
+    uses: Mapping[str, int]
+    """Bytes, by the keys of `SETTINGS`."""
+    most_memory: float = math.inf
+
+    @property
+    def replay_bytes(self) -> int:
+        return self.uses[REPLAY]
 
     @property
     def memory(self) -> int:
         """Whole gigabytes, because Tune reuses a process only for a trial with equal needs."""
-        return (self.replay_bytes + self.round_bytes) // GB * GB
+        return int(min(sum(self.uses.values()), self.most_memory)) // GB * GB
 
     @property
     def bundles(self) -> list[dict[str, float]]:
@@ -77,34 +92,33 @@ class Needs:
             )
         if self.memory > largest or self.total("memory") > _sum(nodes, "memory"):
             copies = f", in each of {learners} learners" if learners > 1 else ""
-            advice = (
-                "algorithm.buffer"
-                if self.replay_bytes > self.round_bytes
-                else "rollout.envs or rollout.length"
-            )
+            uses = sorted(self.uses.items(), key=lambda use: -use[1])
+            sums = [f"{size / GB:,.1f} GB for {use}" for use, size in uses if size >= GB / 10]
             return (
-                f"A seed needs {self.replay_bytes / GB:,.1f} GB for its replay buffer + "
-                f"{self.round_bytes / GB:,.1f} GB for a round{copies}, and {place} has "
-                f"{largest / GB:,.1f} GB in one piece. Lower {advice}."
+                f"A seed needs {' + '.join(sums)}{copies}, and {place} has "
+                f"{largest / GB:,.1f} GB in one piece. Lower {SETTINGS[uses[0][0]]}."
             )
         return f"A seed's processes need {self.bundles}, which no nodes of {place} can hold."
 
 
 def needs_of(
-    experiment: Experiment, roles: Sequence[Role] = (), nodes: Sequence[Node] = (), seeds: int = 1
+    experiment: Experiment,
+    roles: Sequence[Role] = (),
+    nodes: Sequence[Node] = (),
+    seeds: int = 1,
+    state_size: int = 0,
 ) -> Needs:
     """Without a setting, the seeds that can run at once are spread evenly over the nodes' GPUs."""
-    resources, rollout, algorithm = experiment.resources, experiment.rollout, experiment.algorithm
-    buffer = algorithm.buffer if isinstance(algorithm, OffPolicyConfig) else 0
-    needs = Needs(
-        resources.cpus,
-        rollout.runners,
-        resources.learners,
-        resources.gpus or 0.0,
-        replay_bytes=replay_bytes(buffer, rollout.length, roles),
-        # As collected, as joined, and as tensors.
-        round_bytes=3 * replay_bytes(rollout.steps, rollout.length, roles),
-    )
+    resources, rollout = experiment.resources, experiment.rollout
+    footprint = Footprint(experiment, roles, state_size)
+    uses = {REPLAY: footprint.replay, ROUND: footprint.round, WEIGHTS: footprint.weights}
+    # The two passes take turns, and an update on a GPU takes the GPU's memory.
+    passes = {ACTING: footprint.acting, UPDATE: 0 if resources.gpus else footprint.update}
+    uses |= [max(passes.items(), key=lambda use: use[1])]
+    needs = Needs(resources.cpus, rollout.runners, resources.learners, resources.gpus or 0.0, uses)
+    if nodes and started_here():
+        # Ray holds back part of the machine for its store, which a seed hardly uses.
+        needs = replace(needs, most_memory=_sum(nodes, "memory") / max(resources.learners, 1))
     gpus = _sum(nodes, "GPU")
     if resources.gpus is not None or gpus < max(resources.learners, 1):
         return needs
@@ -114,13 +128,20 @@ def needs_of(
     return replace(needs, gpus=10_000 // sharing / 10_000)
 
 
-def require_fit_here(experiment: Experiment, roles: Sequence[Role] = ()) -> None:
+def require_fit_here(experiment: Experiment, roles: Sequence[Role], state_size: int = 0) -> None:
     """Before Ray starts, unless a cluster will do the work. Only Ray can count the GPUs."""
-    if has_cluster() or experiment.algorithm.name == "scripted":
+    if experiment.algorithm.name == "scripted":
         return
-    needs = replace(needs_of(experiment, roles), gpus=0.0)
-    here = {"CPU": usable_cpus(), "memory": psutil.virtual_memory().total}
-    if shortfall := needs.shortfall([here], "this machine"):
+    # This also refuses a graph that is too large anywhere.
+    needs = replace(needs_of(experiment, roles, state_size=state_size), gpus=0.0)
+    if has_cluster():
+        return
+    here = [{"CPU": usable_cpus(), "memory": psutil.virtual_memory().total}]
+    if needs.at_once(here):  # Only then is it safe to make a few envs.
+        # `Needs` counts each use once for each learner.
+        envs = env_bytes(experiment) // max(needs.learners, 1)
+        needs = replace(needs, uses={**needs.uses, ENVS: envs})
+    if shortfall := needs.shortfall(here, "this machine"):
         raise InputError(shortfall)
 
 

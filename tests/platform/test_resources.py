@@ -31,7 +31,7 @@ def needs(settings, nodes, seeds=1):
         (["resources.gpus=0.4"], [GPU_NODE], 8, 0.4, 4),
         (["resources.learners=2"], [GPU_NODE], 8, 1, 1),
         (["resources.learners=3"], [GPU_NODE], 8, 0, 2),
-        (["algorithm.buffer=4e7"], [CPU_NODE], 8, 0, 2),
+        (["algorithm.buffer=6e6"], [CPU_NODE], 8, 0, 2),
     ],
 )
 def test_seeds_are_spread_over_what_there_is(settings, nodes, seeds, share, at_once):

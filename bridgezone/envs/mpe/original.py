@@ -1,6 +1,6 @@
 """What we know about mpe2's own envs: teams, positions and message channels."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,14 @@ def teams(env: ParallelEnv | AECEnv) -> dict[str, str]:
 
 def positions(env: ParallelEnv | AECEnv) -> dict[str, np.ndarray]:
     return {agent.name: agent.state.p_pos for agent in env.unwrapped.world.agents}
+
+
+def on_one_screen(envs: Iterable[ParallelEnv | AECEnv]) -> Iterator[ParallelEnv | AECEnv]:
+    """Each env's own takes 2 MB, drawn on or not. Drawing wipes it first, so copies can share."""
+    screen = None
+    for env in envs:
+        screen = env.unwrapped.screen = screen or env.unwrapped.screen
+        yield env
 
 
 def mute(env: ParallelEnv | AECEnv) -> ParallelEnv | AECEnv:

@@ -1,0 +1,132 @@
+"""What a seed is expected to need, against what it takes, and input that is too large."""
+
+import sys
+from types import SimpleNamespace
+
+import psutil
+import pytest
+
+import bridgezone
+from benchmarks.wide_jobs import SWARM, Trainer
+from benchmarks.wide_training import with_peak
+from bridgezone.errors import InputError
+from bridgezone.models import inputs
+from bridgezone.platform import pretraining, ray_start, resources
+from bridgezone.platform.footprint import Footprint, env_bytes
+from bridgezone.platform.loading import load_experiment
+from bridgezone.platform.plan import make_plan
+
+GRAPH, DQN = {"zone.share": "graph"}, {"algorithm.name": "dqn"}
+CROWD = {"env.kwargs.agents": 64, "env.kwargs.channels": 32}
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's peak memory")
+
+
+def footprint_of(trainer):
+    return Footprint(trainer.plan.experiment, trainer.plan.roles, trainer.plan.state_size)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"algorithm.name": "mappo", "algorithm.gru": 8},
+        {"zone.share": "raw", "env.kwargs.agents": 11, "env.kwargs.sees": "image"},
+        GRAPH | {"env.kwargs.channels": 50, "env.kwargs.roles": 2, "gae.latent": 5},
+        GRAPH | {"env.kwargs.sees": "text", "env.kwargs.channels": 3},
+    ],
+)
+def test_a_frame_has_the_expected_size(settings):
+    trainer = Trainer(settings)
+    trainer.sample()
+    frames = trainer.rollout.frames
+    sizes = [array[0].nbytes for key, array in frames.items() if not key.startswith("summaries")]
+    assert footprint_of(trainer).frame == sum(sizes)
+
+
+@on_linux
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"algorithm.batch_size": 2048},
+        {"zone.share": "raw", "zone.max_size": 64, "algorithm.batch_size": 64},
+        GRAPH | {"algorithm.batch_size": 64},
+    ],
+)
+def test_an_update_takes_somewhat_more_than_expected(settings):
+    trainer = Trainer(CROWD | DQN | settings)
+    trainer.sample()
+    trainer.learn()  # Compiles.
+    (megabytes,) = with_peak(lambda _: trainer.learn() or [], {})
+    assert 0.25 < footprint_of(trainer).update / 1e6 / megabytes < 1
+
+
+@on_linux
+def test_copies_of_an_mpe2_env_are_small():
+    """Each would take 2 MB with a screen of its own."""
+    experiment = load_experiment("basic", {"env.id": "mpe/simple_tag_v4", "rollout.envs": 1000})
+    make_plan(experiment)
+    assert env_bytes(experiment) < 0.5e9
+
+
+@pytest.fixture
+def small_machine(monkeypatch):
+    """8 GB, on which nothing slow may start."""
+
+    def fail(*args, **kwargs):
+        pytest.fail("The refusal came late.")
+
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=8e9))
+    monkeypatch.setattr(resources, "has_cluster", lambda: False)
+    monkeypatch.setattr(ray_start, "_start_local", fail)
+    monkeypatch.setattr(pretraining, "make_env", fail)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        (GRAPH | CROWD | DQN, r"needs [\d.]+ GB for its replay buffer .* Lower algorithm.buffer"),
+        (GRAPH | CROWD | {"rollout.envs": 4096}, r"GB for a round .* or rollout.length\.$"),
+        (
+            GRAPH | CROWD | {"rollout.envs": 16_384, "rollout.length": 1},
+            r"needs [\d.]+ GB for acting .* Lower rollout.envs\.$",
+        ),
+        (
+            GRAPH | DQN | {"algorithm.batch_size": 500_000},
+            r"needs [\d.]+ GB for an update.* Lower algorithm.batch_size",
+        ),
+        ({"model.hidden": [8192] * 8}, "GB for its networks.* Lower model.hidden"),
+        (
+            {
+                "env.id": "bridgezone/usv_auv_v0",
+                "env.kwargs.nodes.count": 10_000,
+                "rollout.envs": 65_536,
+                "rollout.length": 1,
+            },
+            r"needs [\d.]+ GB for its envs.* Lower rollout.envs",
+        ),
+        (
+            GRAPH | CROWD | {"env.kwargs.agents": 1024},
+            "32,768 nodes, and an env has at most 32,767. Set gae.max_nodes to 31",
+        ),
+        ({"zone.share": "raw", "env.kwargs.agents": 32_768}, "at most 32,767 agents"),
+    ],
+)
+def test_what_is_too_large_is_refused_at_once(small_machine, tmp_path, settings, message):
+    with pytest.raises(InputError, match=message):
+        bridgezone.train("basic", overrides=SWARM | settings, out=tmp_path / "run")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_seed_that_fits_this_machine_reserves_no_more_than_ray_has(monkeypatch):
+    experiment = load_experiment("speaker_listener", {"algorithm.buffer": 10**7})
+    roles, nodes = make_plan(experiment).roles, [{"CPU": 2, "memory": 5.5e9}]
+    for here, fitting in ((True, 1), (False, 0)):
+        monkeypatch.setattr(resources, "started_here", lambda here=here: here)
+        assert resources.needs_of(experiment, roles, nodes).at_once(nodes) == fitting
+
+
+def test_more_edges_than_can_be_numbered_are_refused(monkeypatch):
+    trainer = Trainer(GRAPH)
+    monkeypatch.setattr(inputs, "MOST_EDGES", 100)
+    with pytest.raises(InputError, match="edges, and the most is 100"):
+        trainer.sample()
