@@ -11,7 +11,7 @@ from torch import Tensor, distributed
 
 from bridgezone.algorithms import seeds
 from bridgezone.algorithms.job import Job
-from bridgezone.algorithms.optimizer import FlatAdam
+from bridgezone.algorithms.optimizer import FlatAdam, flat_gradient
 from bridgezone.algorithms.rollout import Rollout
 from bridgezone.errors import InputError
 from bridgezone.models.rl_modules import team_of
@@ -103,16 +103,16 @@ class ArrayLearner(TorchLearner):
     def descend(self, loss: Tensor, *roles: str, group: str = "all") -> None:
         optimizers = [self.optimizers[f"{role}/{group}"] for role in roles]
         parameters = [parameter for optimizer in optimizers for parameter in optimizer.parameters]
-        slopes = torch.autograd.grad(loss, parameters, materialize_grads=True)
-        gradient = torch._utils._flatten_dense_tensors(slopes)
+        gradient = flat_gradient(loss, parameters)
         if self.learners > 1:
             # The DDP wrapper would do this only once for each forward pass through it.
             distributed.all_reduce(gradient)
-        norm, first = torch.linalg.vector_norm(gradient), 0
-        for optimizer in optimizers:
-            end = first + len(optimizer.flat)
-            optimizer.descend(gradient[first:end], self.settings.grad_clip, norm)
-            first = end
+        norm = torch.linalg.vector_norm(gradient)
+        pieces = (
+            gradient.split([len(each.flat) for each in optimizers]) if roles[1:] else [gradient]
+        )
+        for optimizer, piece in zip(optimizers, pieces, strict=True):
+            optimizer.descend(piece, self.settings.grad_clip, norm)
 
     def measure(self, name: str, value: Tensor) -> None:
         """`value` is this learner's part of it, as `Counted.mean` gives."""

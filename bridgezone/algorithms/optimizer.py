@@ -36,6 +36,22 @@ class FlatAdam(torch.optim.Adam):
         _adam(gradient.numpy(), *arguments)
 
 
+def flat_gradient(loss: Tensor, parameters: Sequence[nn.Parameter]) -> Tensor:
+    """As `torch.autograd.grad`, whose checks cost as much as a small network's backward pass."""
+    slopes = torch.autograd.Variable._execution_engine.run_backward(
+        (loss,),
+        (torch.ones_like(loss),),
+        False,
+        False,
+        tuple(parameters),
+        True,
+        accumulate_grad=False,
+    )
+    return torch._utils._flatten_dense_tensors(
+        [torch.zeros_like(x) if d is None else d for x, d in zip(parameters, slopes, strict=True)]
+    )
+
+
 def trainable(parameters: Sequence[nn.Parameter]) -> list[nn.Parameter]:
     return [parameter for parameter in parameters if parameter.requires_grad]
 

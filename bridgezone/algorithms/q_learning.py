@@ -61,8 +61,9 @@ class QLearner(OffPolicyLearner):
     def _next_values(self, batch: Batch, role: str) -> Tensor:
         """Q⁻(s′, a′). Illegal actions have no say in a′."""
         network, scores = self.networks[role], self.targets[role](batch.following)
-        judge = scores if self.settings.name == "dqn" else network(batch.following)
-        return network.value_of(scores, network.by_entry(judge).argmax(-1))
+        if self.settings.name == "dqn":
+            return network.best_value(scores)
+        return network.value_of(scores, network.by_entry(network(batch.following)).argmax(-1))
 
     def _huber(self, values: Tensor, wanted: Tensor, counted: Counted) -> Tensor:
         loss = counted.huber(values, wanted)

@@ -43,7 +43,12 @@ class QNetwork(Network):
 
     def value_of(self, scores: Tensor, actions: Tensor) -> Tensor:
         """[steps, the role's agents], from `forward`'s scores."""
-        values = self.by_entry(scores).gather(-1, actions.unsqueeze(-1)).squeeze(-1)
+        return self._joined(self.by_entry(scores).gather(-1, actions.unsqueeze(-1)).squeeze(-1))
+
+    def best_value(self, scores: Tensor) -> Tensor:
+        return self._joined(self.by_entry(scores).amax(-1))
+
+    def _joined(self, values: Tensor) -> Tensor:
         return values.mean(-1) if self.multi_discrete else values
 
     def explore(self, inputs: Inputs, amount: float, generator: np.random.Generator) -> Choice:
