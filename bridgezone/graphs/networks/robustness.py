@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from bridgezone.graphs.networks.paths import closeness, detours, hop_counts
+from bridgezone.graphs.networks.detours import detours
+from bridgezone.graphs.networks.paths import closeness, hop_counts
 
 
 def node_losses(links: np.ndarray, hops: np.ndarray) -> np.ndarray:
