@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from bridgezone.graphs.bridge_greedy import Limits, Zone, bridge_greedily, find_links
+from bridgezone.graphs.box_tree import Trees
+from bridgezone.graphs.bridge_greedy import bridge_greedily
+from bridgezone.graphs.bridge_links import Limits, Zone, find_links
 from bridgezone.graphs.bridge_search import EXHAUSTED, search_bridges
 from bridgezone.graphs.geometry import helper, kernel, merge, sort_indices
 
@@ -15,6 +17,7 @@ def bridge_undecided(
     points: np.ndarray,
     starts: np.ndarray,
     members: np.ndarray,
+    trees: Trees | None,
     settings: tuple,
     budget: int | None,
     bridges: np.ndarray,
@@ -23,7 +26,8 @@ def bridge_undecided(
 ) -> int:
     """Bridge the zones whose status is UNDECIDED. Returns how many stay so, or BAD_MEMBERS.
 
-    `settings` holds the fields of `Limits`. Without a budget the search is not even compiled.
+    `settings` holds the fields of `Limits`. Without a budget the search is not even compiled, nor
+    without trees the walk through them.
     """
     limits = Limits(*settings)
     envs, agents, most = members.shape
@@ -35,6 +39,7 @@ def bridge_undecided(
         np.empty(most + 1, np.int64),
         np.empty((most, 4), np.float64),
         np.empty((pairs, 3), np.int64),
+        trees,
     )
     room = max(vertices, pairs)
     keys, order = np.empty(room, np.float64), np.empty(room, np.int64)

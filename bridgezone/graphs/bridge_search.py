@@ -8,7 +8,8 @@ and vertices by rising index, so that each tree is met exactly once.
 
 import numpy as np
 
-from bridgezone.graphs.bridge_greedy import Limits, Zone, free_ends, sizes_add_up
+from bridgezone.graphs.bridge_greedy import sizes_add_up
+from bridgezone.graphs.bridge_links import Limits, Zone, free_ends
 from bridgezone.graphs.geometry import Circle, enclose, helper, merge, squared_distance
 
 EXHAUSTED, OUT_OF_BUDGET = -1, -2

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bridgezone.errors import InputError
+from bridgezone.graphs.box_tree import Trees, trees_of
 from bridgezone.graphs.bridge_batch import (
     BAD_MEMBERS,
     CONNECTED,
@@ -60,7 +61,11 @@ def bridge_zones(
 
 
 def _bridge(
-    points: np.ndarray, starts: np.ndarray, members: np.ndarray, config: BridgeConfig
+    points: np.ndarray,
+    starts: np.ndarray,
+    members: np.ndarray,
+    config: BridgeConfig,
+    trees: Trees | None = None,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     shape = members.shape[:2]
     results = (
@@ -71,7 +76,8 @@ def _bridge(
     radius = min(config.radius, 1e100) * (1 + RADIUS_TOLERANCE)
     # Duplicates must still fit in a circle whose squared radius underflows.
     limits = config.arity, config.min_arity, min(config.max_load, MAX_CLOUDS), radius**2 + 1e-300
-    inputs = points, np.array(starts, np.int64), np.array(members, np.int16, order="C"), limits
+    starts, members = np.array(starts, np.int64), np.array(members, np.int16, order="C")
+    inputs = points, starts, members, trees, limits
     stalled = bridge_undecided(*inputs, None, *results)
     if stalled == BAD_MEMBERS:
         raise InputError("members must hold distinct slots, and starts must rise within the nodes")
@@ -156,7 +162,8 @@ def bridge(
     if count < 2:
         return Hypergraph(starts, base, (), STATUS_NAMES[CONNECTED])
     members = np.broadcast_to(np.arange(count), (1, count, count))
-    rows, _, status = _bridge(np.concatenate(arrays)[None], starts, members, config)
+    points = np.concatenate(arrays)[None]
+    rows, _, status = _bridge(points, starts, members, config, trees_of(arrays))
     bridges = tuple(_as_bridge(row[row >= 0], starts) for row in rows[0] if row[0] >= 0)
     return Hypergraph(starts, base, bridges, STATUS_NAMES[status[0, 0]])
 

@@ -8,10 +8,11 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from bridgezone.graphs.box_tree import box_tree
 from bridgezone.graphs.geometry import kernel, squared_distance, squared_gap
 from bridgezone.graphs.neighbour_rule import Rule, select_neighbours
 
-LEAF_POINTS = 16
+ROWS_AT_ONCE = 4096
 
 
 def large_cloud_edges(points: np.ndarray, rule: Rule, connect: bool) -> np.ndarray:
@@ -41,19 +42,23 @@ def _nearest(points: np.ndarray, eligible: np.ndarray, count: int) -> np.ndarray
     tree = KDTree(points[eligible])
     x, y = points.T.copy()
     neighbours = np.empty((len(points), count), np.int64)
-    rows, asked = np.arange(len(points)), count + 2
-    while len(rows):
-        asked = min(asked, len(eligible))
-        found = np.sort(eligible[tree.query(points[rows], asked)[1]])
-        lengths = (x[found] - x[rows, None]) ** 2 + (y[found] - y[rows, None]) ** 2
-        farthest = lengths.max(axis=1)
-        lengths[found == rows[:, None]] = np.inf
-        order = np.argsort(lengths, kind="stable")[:, :count]
-        neighbours[rows] = np.take_along_axis(found, order, axis=1)
-        # The tree breaks ties its own way. Ask for more wherever it may have cut through one.
-        last = lengths[np.arange(len(rows)), order[:, -1]]
-        rows = rows[(farthest <= last * (1 + 1e-12)) & (asked < len(eligible))]
-        asked *= 2
+    # Near points are asked about together, which keeps their part of the tree in the cache.
+    left_out = np.delete(np.arange(len(points)), eligible)
+    every_row = np.concatenate([eligible[tree.indices], left_out])
+    for first in range(0, len(points), ROWS_AT_ONCE):
+        rows, asked = every_row[first : first + ROWS_AT_ONCE], count + 2
+        while len(rows):
+            asked = min(asked, len(eligible))
+            found = np.sort(eligible[tree.query(points[rows], asked)[1]])
+            lengths = (x[found] - x[rows, None]) ** 2 + (y[found] - y[rows, None]) ** 2
+            farthest = lengths.max(axis=1)
+            lengths[found == rows[:, None]] = np.inf
+            order = np.argsort(lengths, kind="stable")[:, :count]
+            neighbours[rows] = np.take_along_axis(found, order, axis=1)
+            # The tree breaks ties its own way. Ask for more wherever it may have cut through one.
+            last = lengths[np.arange(len(rows)), order[:, -1]]
+            rows = rows[(farthest <= last * (1 + 1e-12)) & (asked < len(eligible))]
+            asked *= 2
     return neighbours
 
 
@@ -67,7 +72,7 @@ def _connected(points: np.ndarray, distinct: np.ndarray, edges: np.ndarray) -> n
     count, pieces = _pieces(len(points), edges)
     if count == 1:
         return edges
-    leaves, boxes = _box_tree(points, distinct)
+    leaves, boxes = box_tree(points, distinct)
     found = [edges]
     while count > 1:
         exits = np.full((count, 2), -1, np.int64)
@@ -77,26 +82,6 @@ def _connected(points: np.ndarray, distinct: np.ndarray, edges: np.ndarray) -> n
         count, merged = _pieces(count, pieces[exits])
         pieces = merged[pieces]
     return np.concatenate(found)
-
-
-def _box_tree(points: np.ndarray, indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A full binary tree of bounding boxes, in which node i has the children 2i + 1 and 2i + 2.
-
-    Returns the leaves' points, some twice to fill the rows, and the boxes. scipy's tree cannot
-    skip the branches that lie wholly in the asking point's own piece.
-    """
-    depth = (len(indices) // LEAF_POINTS).bit_length()
-    rows = np.resize(indices, (1, -(-len(indices) // 2**depth) * 2**depth))
-    boxes = []
-    for level in range(depth + 1):
-        x, y = points[rows, 0], points[rows, 1]
-        boxes.append(np.column_stack([x.min(1), y.min(1), x.max(1), y.max(1)]))
-        if level < depth:
-            half = rows.shape[1] // 2
-            width, height = (boxes[-1][:, 2:] - boxes[-1][:, :2]).T
-            order = np.argpartition(np.where((width >= height)[:, None], x, y), half)
-            rows = np.take_along_axis(rows, order, axis=1).reshape(-1, half)
-    return rows, np.concatenate(boxes)
 
 
 def _sole_owners(leaf_pieces: np.ndarray) -> np.ndarray:

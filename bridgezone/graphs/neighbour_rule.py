@@ -19,6 +19,8 @@ from bridgezone.graphs.geometry import (
 
 EPSILON = 1e-8
 FEWEST_NEIGHBOURS = 3
+MOST_COUNTED = 80
+"""Counting takes cubic time, and loses to insertion in larger clouds."""
 
 
 class Rule(NamedTuple):
@@ -97,7 +99,10 @@ def fill_adjacency(clouds: np.ndarray, rule: tuple, connect: bool, adjacent: np.
     kept, pieces = np.empty(n, np.int64), np.empty(n, np.int64)
     for cloud in range(len(clouds)):
         points = clouds[cloud]
-        _list_nearest(points, scratch, neighbours)
+        if n <= MOST_COUNTED:
+            _count_nearest(points, scratch, kept, neighbours)
+        else:
+            _insert_nearest(points, scratch, neighbours)
         _select(points, neighbours, rule, scratch, pieces, kept)
         for u in range(n):
             pieces[u] = u
@@ -115,7 +120,29 @@ def fill_adjacency(clouds: np.ndarray, rule: tuple, connect: bool, adjacent: np.
 
 
 @helper
-def _list_nearest(points: np.ndarray, lengths: np.ndarray, neighbours: np.ndarray) -> None:
+def _count_nearest(
+    points: np.ndarray, lengths: np.ndarray, ranks: np.ndarray, neighbours: np.ndarray
+) -> None:
+    """A point's rank is the count of those before it. Unlike a sort, that has no branch to miss."""
+    n, most = neighbours.shape
+    for u in range(n):
+        for v in range(n):
+            lengths[v] = squared_distance(points, u, v)
+        lengths[u] = np.inf
+        for v in range(n):
+            rank, length = 0, lengths[v]
+            for w in range(v):
+                nearer = lengths[w] <= length
+                rank += nearer
+                ranks[w] += 1 - nearer
+            ranks[v] = rank
+        for v in range(n):
+            if ranks[v] < most:
+                neighbours[u, ranks[v]] = v
+
+
+@helper
+def _insert_nearest(points: np.ndarray, lengths: np.ndarray, neighbours: np.ndarray) -> None:
     n, most = neighbours.shape
     for u in range(n):
         for seen in range(n - 1):

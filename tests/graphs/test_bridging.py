@@ -6,6 +6,7 @@ from itertools import combinations
 import networkx as nx
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 
 from bridgezone.errors import InputError
 from bridgezone.graphs import bridge, knn_gabriel
@@ -166,6 +167,29 @@ def test_two_clouds_are_bridged_at_their_closest_pair():
         a, b = rng.random((n, 2)), rng.random((n + 5, 2)) + rng.uniform(-1, 1, 2)
         u, v = divmod(np.linalg.norm(a[:, None] - b, axis=2).argmin(), len(b))
         assert bridge([a, b]).bridges == (((0, u), (1, v)),)
+
+
+@pytest.mark.parametrize("shape", ["uniform", "line", "rings", "duplicates"])
+def test_large_clouds_are_bridged_at_their_closest_pair(shape):
+    rng = np.random.default_rng(3)
+    a, b = rng.random((2, 1500, 2))
+    a, b = {
+        "uniform": (a, b),
+        "line": (a * [0, 9], b * [0, 9]),
+        "rings": [r * np.c_[np.cos(7 * c[:, 0]), np.sin(7 * c[:, 0])] for r, c in [(1, a), (2, b)]],
+        "duplicates": (np.floor(5 * a), np.floor(5 * b) + 0.5),
+    }[shape]
+    [((_, u), (_, v))] = bridge([a, b]).bridges
+    assert math.dist(a[u], b[v]) == pytest.approx(cdist(a, b).min(), rel=1e-12)
+
+
+def test_trees_change_no_bridge(monkeypatch):
+    cases = list(random_cases(150, 6, 70))
+    expected = [bridge(clouds, **limits) for clouds, limits in cases]
+    monkeypatch.setattr("bridgezone.graphs.box_tree.LARGE_CLOUD", 3)
+    for (clouds, limits), swept in zip(cases, expected, strict=True):
+        found = bridge(clouds, **limits)
+        assert (found.bridges, found.status) == (swept.bridges, swept.status)
 
 
 def test_revoking_removes_one_clouds_bridges_and_nothing_else():

@@ -144,7 +144,8 @@ def test_delaunay_on_a_line_is_a_path_whose_duplicates_share_their_edges():
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_the_large_cloud_path_gives_the_batched_edges(shape):
+def test_the_large_cloud_path_gives_the_batched_edges(shape, monkeypatch):
+    monkeypatch.setattr("bridgezone.graphs.large_clouds.ROWS_AT_ONCE", 50)
     for points, settings in clouds(shape, 40, 256):
         if (n := len(points)) > 1:
             rule = rule_for(ProximityConfig(**settings), n)
