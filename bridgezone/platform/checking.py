@@ -23,15 +23,16 @@ def describe_plan(experiment: Experiment) -> str:
     if experiment.algorithm.name != "scripted":
         rollout = experiment.rollout
         rounds = rollout.rounds_for(experiment.steps)
-        needs = needs_of(experiment, plan.roles)
+        needs = needs_of(experiment, plan.roles, state_size=plan.state_size)
         findings += [
             f"Rounds: {rounds:,}, of {rollout.steps:,} env steps each",
             f"Each seed: {needs.describe_cpus()}",
         ]
         if needs.replay_bytes:
             findings.append(f"Replay buffer: at least {needs.replay_bytes / 1e6:,.0f} MB")
+        findings.append(f"Memory in all: at least {sum(needs.uses.values()) / 1e6:,.0f} MB")
         try:
-            require_fit_here(experiment, plan.roles)
+            require_fit_here(experiment, plan.roles, plan.state_size)
         except InputError as error:
             findings.append(f"It needs a cluster: {error}")
     comments = "\n".join(f"# {line}" for line in "\n".join(findings).splitlines())

@@ -47,7 +47,7 @@ class NewRun:
 
 def prepare_run(experiment: Experiment, *, quiet: bool) -> NewRun:
     plan = make_plan(experiment)
-    require_fit_here(experiment, plan.roles)
+    require_fit_here(experiment, plan.roles, plan.state_size)
     check_callbacks(experiment)
     if plan.experiment.warm_start is not None:
         WarmStart.named(plan.experiment.warm_start).check(plan)

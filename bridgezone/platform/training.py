@@ -123,7 +123,8 @@ def _continue(run: Run, added: list[int], overrides: Overrides, quiet: bool) -> 
         experiment = run_experiment(run, overrides, CHANGEABLE)
         if overrides and experiment.steps < load_experiment(run.config).steps:
             raise InputError("resume can raise steps, but not lower them.")
-        require_fit_here(experiment, make_plan(experiment).roles)
+        plan = make_plan(experiment)
+        require_fit_here(experiment, plan.roles, plan.state_size)
         check_callbacks(experiment)
         with restored_if_refused(run):
             reopen(run, experiment, added)

@@ -20,7 +20,7 @@ from bridgezone.platform.flat import flat_settings
 from bridgezone.platform.interrupts import deferred_interrupt
 from bridgezone.platform.loading import experiment_dict, load_experiment
 from bridgezone.platform.resources import Node, needs_of
-from bridgezone.platform.run_description import roles_in
+from bridgezone.platform.run_description import roles_in, state_size_in
 from bridgezone.platform.terminal import console, progress_bars
 from bridgezone.platform.trial import SeedTrial
 from bridgezone.platform.user_callbacks import tune_callbacks
@@ -120,7 +120,8 @@ def run_trials(
 def _reserve(
     nodes: list[Node], seeds: int, grows: bool, config: dict[str, Any]
 ) -> tune.PlacementGroupFactory:
-    needs = needs_of(_experiment_at(config["run"]), roles_in(Run.at(config["run"])), nodes, seeds)
+    run, experiment = Run.at(config["run"]), _experiment_at(config["run"])
+    needs = needs_of(experiment, roles_in(run), nodes, seeds, state_size_in(run))
     if not grows and (shortfall := needs.shortfall(nodes, _place())):
         raise InputError(shortfall)
     return tune.PlacementGroupFactory(needs.bundles)

@@ -18,6 +18,8 @@ from bridgezone.platform.training import default_folder
 from bridgezone.storage.run_folder import Run
 from tests.clusters import PROGRAM, wait_for
 
+PRESETS, _ = described_presets()
+
 
 def command(*arguments, cwd, **variables):
     return subprocess.run(
@@ -80,9 +82,7 @@ def test_light_commands_import_neither_torch_nor_ray(tmp_path, arguments):
 
 def test_list_names_every_preset_and_algorithm(tmp_path):
     words = command("list", cwd=tmp_path).stdout.replace(",", " ").split()
-    assert {*described_presets()[0], "dqn", "ddqn", "ppo", "ddpg", "td3", "sac", "scripted"} <= set(
-        words
-    )
+    assert {*PRESETS, "dqn", "ddqn", "ppo", "ddpg", "td3", "sac", "scripted"} <= set(words)
     assert "bridgezone/usv_auv_v0" in words
     assert [word for word in words if re.fullmatch(r"\w+/\w+_v\d+", word)] == known_ids()
 
@@ -96,7 +96,7 @@ def test_what_check_prints_is_a_valid_experiment(tmp_path):
     )
 
 
-@pytest.mark.parametrize("name", described_presets()[0])
+@pytest.mark.parametrize("name", PRESETS)
 def test_every_preset_fits_its_env(name):
     plan = make_plan(load_experiment(name, ["env.id=mpe/simple_tag"] if name == "basic" else []))
     adapted = ("basic", "tictactoe", "pursuit", "speaker_listener_text", "speaker_listener_picture")

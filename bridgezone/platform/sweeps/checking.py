@@ -27,7 +27,8 @@ def check_design(design: Design) -> None:
     settings = design.settings
     for config, experiment in design.every():
         with blaming(design.declared, config):
-            require_fit_here(experiment, make_plan(experiment).roles)
+            plan = make_plan(experiment)
+            require_fit_here(experiment, plan.roles, plan.state_size)
             check_callbacks(experiment)
             start = experiment.warm_start
             if start and settings.fresh_seeds and WarmStart.named(start).seed is None:
