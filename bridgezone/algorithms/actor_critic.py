@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import huber_loss
 
 from bridgezone.algorithms.algorithm import ArrayAlgorithm
 from bridgezone.algorithms.off_policy import Batch, OffPolicyLearner
@@ -48,7 +49,7 @@ class ActorCriticLearner(OffPolicyLearner):
 
     def critic_loss(self, batch: Batch, role: str, situation: Tensor, wanted: Tensor) -> Tensor:
         values = self.networks[role].action_values(situation, batch.actions[role])
-        loss = batch.counts[role].huber(values, wanted.expand_as(values))
+        loss = batch.counts[role].loss(huber_loss, values, wanted.expand_as(values))
         self.measure("loss/value", loss)
         return loss
 

@@ -2,6 +2,8 @@
 
 from abc import abstractmethod
 from collections import defaultdict
+from collections.abc import Iterable
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -100,10 +102,12 @@ class ArrayLearner(TorchLearner):
     def compute_loss_for_module(self, **kwargs: Any) -> Tensor:
         raise TypeError("This learner takes whole rollouts. Call learn(), not update().")
 
-    def descend(self, loss: Tensor, *roles: str, group: str = "all") -> None:
+    def descend(self, loss: Tensor | Iterable[Tensor], *roles: str, group: str = "all") -> None:
+        """A loss that comes in pieces is their sum. Each is freed before the next is made."""
         optimizers = [self.optimizers[f"{role}/{group}"] for role in roles]
         parameters = [parameter for optimizer in optimizers for parameter in optimizer.parameters]
-        gradient = flat_gradient(loss, parameters)
+        losses = [loss] if isinstance(loss, Tensor) else loss
+        gradient = reduce(Tensor.add_, (flat_gradient(each, parameters) for each in losses))
         if self.learners > 1:
             # The DDP wrapper would do this only once for each forward pass through it.
             distributed.all_reduce(gradient)
@@ -114,9 +118,9 @@ class ArrayLearner(TorchLearner):
         for optimizer, piece in zip(optimizers, pieces, strict=True):
             optimizer.descend(piece, self.settings.grad_clip, norm)
 
-    def measure(self, name: str, value: Tensor) -> None:
-        """`value` is this learner's part of it, as `Counted.mean` gives."""
-        self._measures[name].append(value.detach())
+    def measure(self, name: str, value: Tensor, pieces: int = 1) -> None:
+        """`value` is this learner's part of it, as `Counted.mean` gives, or one of its `pieces`."""
+        self._measures[name].append(value.detach() if pieces == 1 else value.detach() * pieces)
 
     def warm_start(self, arrays: dict[str, dict[str, np.ndarray]]) -> None:
         """Take another run's networks. The optimisers and schedules start afresh."""

@@ -1,11 +1,11 @@
 """One update's data, of which each of several learners takes a share."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, distributed
-from torch.nn import functional
 
 
 class Counted(NamedTuple):
@@ -16,18 +16,22 @@ class Counted(NamedTuple):
     total: float
     """Their number over all learners, so that the learners' losses add up to the mean."""
     full: bool = False
-    """The mask is all 1s, and holds every transition, so a plain mean will do."""
+    """The mask is all 1s, so where it holds every transition a plain mean will do."""
 
     def mean(self, values: Tensor) -> Tensor:
         """Leading axes of `values` are summed."""
-        if self.full and values.numel() == self.total:
+        if self._is_plain(values):
             return values.mean()
         return (values * self.mask).sum() / self.total
 
-    def huber(self, values: Tensor, wanted: Tensor) -> Tensor:
-        if self.full and values.numel() == self.total:
-            return functional.huber_loss(values, wanted)
-        return self.mean(functional.huber_loss(values, wanted, reduction="none"))
+    def loss(self, function: Callable[..., Tensor], values: Tensor, wanted: Tensor) -> Tensor:
+        """The mean of one of torch's losses."""
+        if self._is_plain(values):
+            return function(values, wanted)
+        return self.mean(function(values, wanted, reduction="none"))
+
+    def _is_plain(self, values: Tensor) -> bool:
+        return self.full and values.numel() == self.total
 
 
 class Share(NamedTuple):
@@ -49,9 +53,7 @@ class Share(NamedTuple):
         """From the whole minibatch's mask."""
         made, own = np.count_nonzero(mask), mask[self.rows]
         total = self.takers * max(1.0, made)
-        return Counted(
-            torch.from_numpy(own).to(device), total, full=total == made == own.size == mask.size
-        )
+        return Counted(torch.from_numpy(own).to(device), total, full=made == mask.size)
 
     def noise(self, like: Tensor) -> Tensor:
         """Standard normal. Each row gets what it would get from a single learner."""

@@ -11,12 +11,13 @@ import numpy as np
 import torch
 from numba import njit
 from torch import Tensor
+from torch.nn.functional import mse_loss
 
 from bridgezone.algorithms.algorithm import ArrayAlgorithm
+from bridgezone.algorithms.epochs import Epoch, Piece, steps_at_once
 from bridgezone.algorithms.learner import ArrayLearner
-from bridgezone.algorithms.minibatch import Counted, Share
+from bridgezone.algorithms.minibatch import Counted
 from bridgezone.algorithms.rollout import NO_TRANSITION, Rollout
-from bridgezone.algorithms.sequences import successors_in, windows_of
 from bridgezone.models.features import take
 from bridgezone.models.inputs import Inputs
 
@@ -31,61 +32,57 @@ class Targets(NamedTuple):
     log_probs: Tensor
     advantages: Tensor
     returns: Tensor
+    """In the critic's own units."""
 
 
 class PpoLearner(ArrayLearner):
     def run_updates(
         self, rollout: Rollout, round_index: int, generator: np.random.Generator
     ) -> None:
-        targets = self.targets(rollout, round_index)
+        settings, targets = self.settings, self.targets(rollout, round_index)
         made = (rollout.following != NO_TRANSITION).astype(np.float32)
-        for _ in range(self.settings.epochs):
-            for steps, share, successors in self._minibatches(rollout, generator):
-                inputs = self.team.inputs(take(rollout.frames, rollout.origin[steps[share.rows]]))
-                inputs.successors = successors
-                rows, counts = inputs.tensor(steps[share.rows]), made.take(steps, axis=0)
-                for role, whole in targets.items():
-                    part = Targets(*(x.index_select(0, rows) for x in whole))
-                    counted = share.counted(counts[:, inputs.slots[role]], inputs.device)
-                    self.descend(self.loss(role, inputs, part, counted), role)
+        device, gru_steps = self.team.device, settings.gru_steps if settings.gru else None
+        for _ in range(settings.epochs):
+            epoch = Epoch(rollout, self.team, gru_steps, generator)
+            order, counts = torch.as_tensor(epoch.steps, device=device), made.take(epoch.steps, 0)
+            shuffled = {
+                role: Targets(*(x.index_select(0, order) for x in whole))
+                for role, whole in targets.items()
+            }
+            for rows, share, pieces in epoch.minibatches(settings.minibatches, self.learners):
+                for role, whole in shuffled.items():
+                    counted = share.counted(counts[rows, pieces[0].inputs.slots[role]], device)
+                    self.descend(self._losses(role, pieces, whole, counted), role)
 
-    def _minibatches(
-        self, rollout: Rollout, generator: np.random.Generator
-    ) -> Iterator[tuple[np.ndarray, Share, np.ndarray | None]]:
-        """Each one's steps, this learner's share of them, and that share's `Inputs.successors`."""
-        length = self.settings.gru_steps if self.settings.gru else 1
-        windows = windows_of(rollout, length)
-        order = generator.permutation(len(windows))
-        for chosen in filter(len, np.array_split(order, self.settings.minibatches)):
-            share, steps = Share.of(len(chosen), self.learners), windows[chosen]
-            if not self.settings.gru:
-                yield steps[:, 0], share, None
-                continue
-            ends = np.append(0, (steps >= 0).sum(1).cumsum())
-            rows = slice(ends[share.rows.start], ends[share.rows.stop])
-            yield (
-                steps[steps >= 0],
-                share._replace(rows=rows),
-                successors_in(rollout, steps[share.rows]),
-            )
+    def _losses(
+        self, role: str, pieces: list[Piece], whole: Targets, counted: Counted
+    ) -> Iterator[Tensor]:
+        """They add up to the minibatch's loss."""
+        masks = counted.mask.split_with_sizes([piece.inputs.steps for piece in pieces])
+        for (inputs, rows), mask in zip(pieces, masks, strict=True):
+            part = Targets(*(x[rows] for x in whole))
+            yield self.loss(role, inputs, part, counted._replace(mask=mask), len(pieces))
 
-    def loss(self, role: str, inputs: Inputs, targets: Targets, counts: Counted) -> Tensor:
+    def loss(
+        self, role: str, inputs: Inputs, targets: Targets, counts: Counted, pieces: int = 1
+    ) -> Tensor:
         network, settings = self.networks[role], self.settings
         features = network.features(inputs)
         distribution = network.distribution(features, inputs)
         log_probs, entropies = network.log_prob_and_entropy(distribution, targets.actions)
         ratios = (log_probs - targets.log_probs).exp()
-        clipped = ratios.clamp(1 - settings.clip, 1 + settings.clip)
-        gains = torch.minimum(ratios * targets.advantages, clipped * targets.advantages)
-        errors = (network.values(features, inputs) - targets.returns) / network.value_scale[1]
+        # The paper's min(r·A, clip(r)·A), in fewer operations.
+        ceilings = targets.advantages.add(targets.advantages.abs(), alpha=settings.clip)
+        gains = (ratios * targets.advantages).clamp_max(ceilings)
 
         policy_loss = -counts.mean(gains)
-        value_loss = counts.mean(errors.square())
+        value_loss = counts.loss(mse_loss, network.scaled_values(features, inputs), targets.returns)
         entropy = counts.mean(entropies)
-        self.measure("loss/policy", policy_loss)
-        self.measure("loss/value", value_loss)
-        self.measure("policy/entropy", entropy)
-        return policy_loss + settings.value_weight * value_loss - settings.entropy * entropy
+        self.measure("loss/policy", policy_loss, pieces)
+        self.measure("loss/value", value_loss, pieces)
+        self.measure("policy/entropy", entropy, pieces)
+        loss = policy_loss.add(value_loss, alpha=settings.value_weight)
+        return loss.sub(entropy, alpha=settings.entropy)
 
     @torch.no_grad()
     def targets(self, rollout: Rollout, round_index: int) -> dict[str, Targets]:
@@ -108,13 +105,14 @@ class PpoLearner(ArrayLearner):
                 continue
             rate = max(VALUE_SCALE_RATE, 1 / (round_index + 1))
             self.networks[role].rescale_values(inputs.tensor(returns[:, slots][counts]), rate)
+            mean, spread = self.networks[role].value_scale.tolist()
             seen = advantages[:, slots][counts]
             standardised = (advantages[:, slots] - seen.mean()) / (seen.std() + 1e-8)
             columns = (
                 rollout.actions[role],
                 rollout.log_probs[:, slots],
                 standardised,
-                returns[:, slots],
+                (returns[:, slots] - mean) / spread,
             )
             # A copy, since a remote runner's arrays arrive read-only.
             targets[role] = Targets(*(inputs.tensor(column.copy()) for column in columns))
@@ -123,7 +121,8 @@ class PpoLearner(ArrayLearner):
     def _values(self, rollout: Rollout) -> np.ndarray:
         """[frames, agents], worked out in pieces that fit the cache."""
         pieces, count = [], len(rollout.frames["alive"])
-        for numbers in np.array_split(np.arange(count), -(-count // FRAMES_AT_ONCE)):
+        at_once = min(FRAMES_AT_ONCE, steps_at_once(rollout.frames, self.team))
+        for numbers in np.array_split(np.arange(count), -(-count // at_once)):
             inputs = self.team.inputs(take(rollout.frames, numbers))
             by_role = [net.values(net.features(inputs), inputs) for net in self.networks.values()]
             pieces.append(torch.cat(by_role, 1))

@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import huber_loss
 
 from bridgezone.algorithms.algorithm import ArrayAlgorithm
 from bridgezone.algorithms.minibatch import Counted
@@ -66,7 +67,7 @@ class QLearner(OffPolicyLearner):
         return network.value_of(scores, network.by_entry(network(batch.following)).argmax(-1))
 
     def _huber(self, values: Tensor, wanted: Tensor, counted: Counted) -> Tensor:
-        loss = counted.huber(values, wanted)
+        loss = counted.loss(huber_loss, values, wanted)
         self.measure("loss/value", loss)
         return loss
 

@@ -16,7 +16,8 @@ from bridgezone.models.matrix_kernels import aligned
 MOST_WIDTH = 512
 # With fewer or narrower registers, the kernels would lose to torch's.
 COMPILED = torch.backends.cpu.get_cpu_capability() == "AVX512"
-LEAST_ROWS_IN_A_PART, MOST_PARTS = 1024, 16
+LEAST_ROWS_ON_A_THREAD = 256
+LEAST_ROWS_IN_A_SUM, MOST_SUMS = 1024, 16
 _NO_HIDDEN, _NO_ROWS = np.empty(0, np.float32), np.empty((0, 0), np.float32)
 
 
@@ -83,7 +84,8 @@ class _Layers:
         rows = _rows(x, self.inputs)
         out = aligned(len(rows) * self.outputs)
         kernels = dense_kernels.forward, dense_kernels.forward_on_threads
-        _run(*kernels, _parts(len(rows)), rows, self.table, hidden, out.reshape(-1, self.outputs))
+        parts = max(1, min(len(rows) // LEAST_ROWS_ON_A_THREAD, torch.get_num_threads()))
+        _run(*kernels, parts, rows, self.table, hidden, out.reshape(-1, self.outputs))
         return torch.from_numpy(out.reshape(*x.shape[:-1], self.outputs))
 
     def backward(
@@ -91,7 +93,8 @@ class _Layers:
     ) -> list[Tensor | None]:
         """The gradients of the input, if wanted, and of the parameters, if it `learns`."""
         rows = _rows(x, self.inputs)
-        parts = _parts(len(rows))
+        # Not by the number of threads, which would then change how the gradient is rounded.
+        parts = min(1 << (len(rows) // (2 * LEAST_ROWS_IN_A_SUM)).bit_length(), MOST_SUMS)
         d_x = aligned(x.size).reshape(rows.shape) if of_input else _NO_ROWS
         by_part = np.empty((parts * learns, self._ends[-1]), np.float32)
         arrays = rows, self.table, hidden, _rows(d_out, self.outputs), d_x, by_part
@@ -108,11 +111,6 @@ class _Layers:
 
 def _rows(array: np.ndarray, width: int) -> np.ndarray:
     return array.ravel().reshape(-1, width)
-
-
-def _parts(rows: int) -> int:
-    """It does not depend on the number of threads, so neither do the sums over parts."""
-    return min(1 << (rows // (2 * LEAST_ROWS_IN_A_PART)).bit_length(), MOST_PARTS)
 
 
 def _run(kernel: Any, on_threads: Any, parts: int, *arrays: np.ndarray) -> None:

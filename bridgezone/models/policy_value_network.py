@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from bridgezone.envs.protocol import Role
+from bridgezone.models import categorical
 from bridgezone.models.blueprint import Blueprint
 from bridgezone.models.central import CoordinationAttention
 from bridgezone.models.frozen import FrozenAutoencoder
@@ -59,17 +60,18 @@ class PolicyValueNetwork(Network):
         return torch.cat([outputs, self.log_spread.expand_as(outputs)], -1)
 
     def values(self, features: Tensor, inputs: Inputs) -> Tensor:
+        mean, spread = self.value_scale
+        return self.scaled_values(features, inputs) * spread + mean
+
+    def scaled_values(self, features: Tensor, inputs: Inputs) -> Tensor:
+        """In the critic's own units."""
         if self.central:
             features = torch.cat([features, self.central(features, inputs)], -1)
-        mean, spread = self.value_scale
-        return self.critic(features).squeeze(-1) * spread + mean
+        return self.critic(features).squeeze(-1)
 
     def log_prob_and_entropy(self, distribution: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
         if self.discrete:
-            # With the short axis first, torch's softmax runs along whole rows at a time.
-            log_probs = self.by_entry(distribution).movedim(-1, 0).contiguous().log_softmax(0)
-            taken = log_probs.gather(0, actions[None])[0]
-            entropy = -(log_probs.exp() * log_probs).sum(0)
+            taken, entropy = categorical.log_prob_and_entropy(self.by_entry(distribution), actions)
             return (taken.sum(-1), entropy.sum(-1)) if self.multi_discrete else (taken, entropy)
         mean, log_spread = distribution.chunk(2, -1)
         base = (log_spread + HALF_LOG_TWO_PI).sum(-1)
@@ -81,11 +83,10 @@ class PolicyValueNetwork(Network):
         distribution = self(inputs)
         outputs = self.by_entry(distribution).numpy(force=True)
         if self.discrete:
-            waits = generator.standard_exponential(outputs.shape, np.float32)
-            actions = (outputs - np.log(waits + np.float32(1e-30))).argmax(-1)  # Gumbel-max
-        else:
-            mean, log_spread = np.split(outputs, 2, -1)
-            actions = mean + np.exp(log_spread) * generator.standard_normal(mean.shape, np.float32)
+            actions, taken = categorical.sample(outputs, generator)
+            return Choice(actions, taken.sum(-1) if self.multi_discrete else taken)
+        mean, log_spread = np.split(outputs, 2, -1)
+        actions = mean + np.exp(log_spread) * generator.standard_normal(mean.shape, np.float32)
         log_probs, _ = self.log_prob_and_entropy(distribution, inputs.tensor(actions))
         return Choice(actions, log_probs.numpy(force=True))
 

@@ -17,7 +17,7 @@ class Team:
     def __init__(self, networks: Mapping[str, Network], features: FrozenFeatures) -> None:
         self.networks = networks
         self.features = features
-        self._device = next(next(iter(networks.values())).parameters()).device
+        self.device = next(next(iter(networks.values())).parameters()).device
         self._memory_widths = {r: n.memory_width for r, n in networks.items() if n.memory_width}
         self._places: list[tuple[Any, str]] = [
             (holder, name)
@@ -37,7 +37,7 @@ class Team:
             holder[name].detach().numpy()[...] = array
 
     def inputs(self, frames: Frames) -> Inputs:
-        return Inputs(frames, list(self.networks), self._device)
+        return Inputs(frames, list(self.networks), self.device)
 
     @torch.no_grad()
     def greedy(

@@ -1,4 +1,4 @@
-description: "Speed: PPO on spread, 256 envs, one shared policy, no zone."
+description: "Speed: PPO on spread, 256 envs, one shared policy, no zone, two cores."
 steps: 1_280_000
 env:
   id: mpe/simple_spread_v4
@@ -13,3 +13,5 @@ algorithm:
 rollout:
   envs: 256
   length: 25
+resources:
+  cpus: 2

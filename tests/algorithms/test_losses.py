@@ -130,14 +130,13 @@ def test_ppo(build_algorithm, continuous):
     ratios = (network.log_prob_and_entropy(distribution, flat.actions)[0] - flat.log_probs).exp()
     assert ((ratios - 1).abs() > 0.2).any()
 
-    spread = network.value_scale[1]
     module = MagicMock()
     family = TorchDiagGaussian if continuous else TorchCategorical
     module.get_train_action_dist_cls.return_value = family
     module.get_exploration_action_dist_cls.return_value = family
-    module.compute_values.return_value = (
-        network.values(network.encoder(inputs), inputs).flatten() / spread
-    )
+    module.compute_values.return_value = network.scaled_values(
+        network.encoder(inputs), inputs
+    ).flatten()
     stock = MagicMock(
         module={ROLE: MagicMock(unwrapped=lambda: module)},
         entropy_coeff_schedulers_per_module=defaultdict(
@@ -152,7 +151,7 @@ def test_ppo(build_algorithm, continuous):
         "action_logp": flat.log_probs,
         "action_dist_inputs": distribution,
         "advantages": flat.advantages,
-        "value_targets": flat.returns / spread,
+        "value_targets": flat.returns,
     }
     theirs = PPOTorchLearner.compute_loss_for_module(
         stock,

@@ -94,14 +94,19 @@ def integrate(positions: np.ndarray, velocities: np.ndarray, forces: np.ndarray)
                 velocities[env, agent, axis] = velocity * (1 - DAMPING) + gain
 
 
-@njit(cache=True)
+@njit(cache=True, inline="always")
 def write_bearings(
-    points: np.ndarray, positions: np.ndarray, env: int, agent: int, skip: int, out: np.ndarray
+    points: np.ndarray,
+    positions: np.ndarray,
+    env: int,
+    agent: int,
+    skip: int,
+    out: np.ndarray,
+    channel: int,
 ) -> None:
-    """Start `out` with the x and y of every point but `skip`, as seen from the agent."""
-    channel = 0
+    """From `channel` on in the env's row: the x and y of each point but `skip`, from the agent."""
     for point in range(points.shape[1]):
         if point != skip:
-            out[channel] = points[env, point, 0] - positions[env, agent, 0]
-            out[channel + 1] = points[env, point, 1] - positions[env, agent, 1]
+            out[env, channel] = points[env, point, 0] - positions[env, agent, 0]
+            out[env, channel + 1] = points[env, point, 1] - positions[env, agent, 1]
             channel += 2

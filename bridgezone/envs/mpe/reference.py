@@ -64,11 +64,12 @@ def _observe(
     out: np.ndarray,
 ) -> None:
     """Velocity, landmarks, the colour of the other's goal, the other's message."""
+    rows = out.reshape(len(out), -1)
     for env in range(len(out)):
         for agent in range(2):
             for axis in range(2):
                 out[env, agent, axis] = velocities[env, agent, axis]
-            write_bearings(landmarks, positions, env, agent, -1, out[env, agent, 2:])
+            write_bearings(landmarks, positions, env, agent, -1, rows, agent * out.shape[2] + 2)
             for channel in range(3):
                 out[env, agent, 8 + channel] = colors[goals[env, agent], channel]
             for symbol in range(10):

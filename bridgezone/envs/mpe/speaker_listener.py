@@ -65,4 +65,4 @@ def _observe(
             out[env, 11 + channel] = messages[env, SPEAKER, channel]
         for axis in range(2):
             out[env, 3 + axis] = velocities[env, LISTENER, axis]
-        write_bearings(landmarks, positions, env, LISTENER, -1, out[env, 5:])
+        write_bearings(landmarks, positions, env, LISTENER, -1, out, 5)

@@ -62,13 +62,13 @@ def _observe(
     positions: np.ndarray, velocities: np.ndarray, landmarks: np.ndarray, out: np.ndarray
 ) -> None:
     """Velocity, position, landmarks, the other agents. Their messages, last, stay zero."""
-    envs, agents, _ = out.shape
+    envs, agents, channels = out.shape
+    rows = out.reshape(envs, -1)
     for env in range(envs):
         for agent in range(agents):
             for axis in range(2):
                 out[env, agent, axis] = velocities[env, agent, axis]
                 out[env, agent, 2 + axis] = positions[env, agent, axis]
-            write_bearings(landmarks, positions, env, agent, -1, out[env, agent, 4:])
-            write_bearings(
-                positions, positions, env, agent, agent, out[env, agent, 4 + 2 * agents :]
-            )
+            first = agent * channels + 4
+            write_bearings(landmarks, positions, env, agent, -1, rows, first)
+            write_bearings(positions, positions, env, agent, agent, rows, first + 2 * agents)
