@@ -46,9 +46,11 @@ class ZoneEncoder(nn.Module):
         """By all the role's agents together, in a mean step."""
         if not self.branches:
             return 0.0
-        sizes = np.repeat(self._message_bytes, list(inputs.counts.values()))
-        senders = inputs.messages(self.role).senders.numpy(force=True) % len(sizes)
-        return float(sizes[senders].sum() / inputs.steps)
+        # A member's size counts for each other member. The last entry is for the rows' -1s.
+        sizes = np.append(np.repeat(self._message_bytes, list(inputs.counts.values())), 0)
+        members, own = inputs.frames["members"], inputs.slots[self.role]
+        total = sum(sizes[members[:, slot]].sum() for slot in range(own.start, own.stop))
+        return float((total - inputs.steps * sizes[own].sum()) / inputs.steps)
 
 
 def _branches(
