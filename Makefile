@@ -2,13 +2,15 @@ PYTHON ?= python3
 BIN := .venv/bin
 STAMP := .venv/.installed
 
-.PHONY: run test lint setup models peers
+.PHONY: run test pytest lint setup models peers
 
 run: setup
 	$(BIN)/bridgezone train speaker_listener --seeds 2
 
-test: lint
-	$(BIN)/pytest -n 2 --dist loadgroup
+test: lint pytest
+
+pytest: setup
+	$(BIN)/pytest -n 2 --dist loadgroup --durations 10
 
 lint: setup
 	$(BIN)/ruff check .
@@ -30,4 +32,5 @@ peers:
 $(STAMP): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/python -m compileall -q bridgezone
 	touch $@

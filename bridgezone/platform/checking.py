@@ -30,7 +30,7 @@ def describe_plan(experiment: Experiment) -> str:
         ]
         if needs.replay_bytes:
             findings.append(f"Replay buffer: at least {needs.replay_bytes / 1e6:,.0f} MB")
-        findings.append(f"Memory in all: at least {sum(needs.uses.values()) / 1e6:,.0f} MB")
+        findings.append(f"Arrays in all: at least {sum(needs.uses.values()) / 1e6:,.0f} MB")
         try:
             require_fit_here(experiment, plan.roles, plan.state_size)
         except InputError as error:
