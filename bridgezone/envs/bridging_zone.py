@@ -96,7 +96,7 @@ class TurnBasedZone(BaseWrapper):
         present = {agent, *self.env.agents}
         # The env may write each agent's observation into the same array.
         observations = {each: deepcopy(self.env.observe(each)) for each in present}
-        return self._zone.observe(observations, self.env.infos, present)[agent]
+        return self._zone.observe(observations, self.env.infos, present, only=agent)[agent]
 
 
 class _Observer:
@@ -129,7 +129,9 @@ class _Observer:
         for agent in self.recorder.seats:
             self.recorder.remove(0, agent)
 
-    def observe(self, observations: Mapping, infos: Mapping, present: Container) -> dict:
+    def observe(
+        self, observations: Mapping, infos: Mapping, present: Container, only: Any = None
+    ) -> dict:
         """`present` holds the agents in the episode and those that have just left it."""
         recorder, playing = self.recorder, set(self.recorder.envs[0].agents)
         seats = {agent: seat for agent, seat in recorder.seats.items() if agent in present}
@@ -148,4 +150,5 @@ class _Observer:
         return {
             agent: unpack_agent(view, self.slots, seat.role, seat.slot, self.spaces[agent])
             for agent, seat in seats.items()
+            if only in (None, agent)
         }

@@ -49,11 +49,12 @@ def unpack_agent(
     entries["offset"][:] = view.zones.offsets[0, slot]
     members = view.zones.members[0, slot].tolist()
     for name, span in slots.items():
-        others = [m for m in members if m != slot and span.start <= m < span.stop]
-        for row, member in enumerate(others):
-            entries[f"{name}/observations"][row] = view.observations[name][0, member - span.start]
-            entries[f"{name}/offsets"][row] = view.zones.offsets[0, member]
-            entries[f"{name}/mask"][row] = 1
+        if others := [m for m in members if m != slot and span.start <= m < span.stop]:
+            rows, chosen = slice(len(others)), np.array(others)
+            seen = view.observations[name][0]
+            entries[f"{name}/observations"][rows] = seen.take(chosen - span.start, 0)
+            entries[f"{name}/offsets"][rows] = view.zones.offsets[0].take(chosen, 0)
+            entries[f"{name}/mask"][rows] = 1
     return entries
 
 

@@ -74,16 +74,6 @@ def dump_experiment(experiment: Experiment) -> str:
     return format_yaml(experiment_dict(experiment))
 
 
-def presets() -> dict[str, str]:
-    """Each preset's description, by name. Sweeps are left out."""
-    known = preset_files()
-    roots = {name: reduce(merge, read_layers(name, (), known)) for name in known}
-    plain = {name: root.plain() for name, root in roots.items()}
-    return {
-        name: data.get("description", "") for name, data in plain.items() if "sweep" not in data
-    }
-
-
 def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]

@@ -12,14 +12,15 @@ from ruamel.yaml import YAML
 from bridgezone.envs.config import ZoneConfig
 from bridgezone.errors import InputError
 from bridgezone.platform.config import Experiment
+from bridgezone.platform.listing import described_presets
 from bridgezone.platform.loading import (
     dump_experiment,
     experiment_dict,
     load_experiment,
     load_settings,
-    presets,
 )
 
+PRESETS, _ = described_presets()
 CLEAN = """\
 steps: 1000000
 env:
@@ -242,11 +243,11 @@ def test_any_env_arguments_survive_a_dump(tmp_path_factory, kwargs):
     assert load_experiment(path).env.kwargs == kwargs
 
 
-@pytest.mark.parametrize("name", presets())
+@pytest.mark.parametrize("name", PRESETS)
 def test_a_preset_survives_a_dump(write, name):
     env = ["env.id=mpe/simple_tag"] if name == "basic" else []
     experiment = load_experiment(name, env)
-    assert experiment.description == presets()[name] != ""
+    assert experiment.description == PRESETS[name] != ""
     assert load_experiment(write(f"extends: {name}"), env) == experiment
     assert load_experiment(write(dump_experiment(experiment))) == experiment
     assert load_experiment(json.loads(json.dumps(experiment_dict(experiment)))) == experiment
@@ -260,7 +261,7 @@ def test_other_models_load_the_same_way(write):
 def test_loading_imports_nothing_heavy():
     script = (
         "import sys; from bridgezone.platform.loading import *;"
-        "[load_experiment(name) for name in presets() if name != 'basic'];"
+        f"[load_experiment(name) for name in {list(PRESETS)} if name != 'basic'];"
         "print({'numpy', 'numba', 'torch', 'ray'} & set(sys.modules))"
     )
     root = Path(__file__).parents[2]

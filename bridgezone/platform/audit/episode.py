@@ -64,6 +64,11 @@ class Episode:
     def __init__(self, choice: Choice) -> None:
         self.choice, experiment = choice, choice.experiment
         self.stage = Stage(experiment.env, experiment.sharing)
+        if (least := self.stage.least_steps) > (limit := experiment.evaluation.max_steps):
+            raise InputError(
+                f"The episode has {least:,} steps, and evaluation.max_steps is {limit:,}. "
+                "Lower env.kwargs.max_cycles, or raise evaluation.max_steps."
+            )
         self.revocation = Revocation(self.stage.env.roles, experiment.sharing, choice.revoke)
         self.policy = policy_of(choice.run, experiment, choice.seed)
         self.policy.check_fits(self.stage.env.roles)

@@ -71,6 +71,8 @@ class Recording:
             self._lines.append(_line(step))
         if sum(map(len, self._lines)) > MAX_BYTES:
             self.window = range(0)
+            if self.probe is not None:
+                self.probe.window = self.window
 
     def _hypergraphs(self, frames: list[Any]) -> Any:
         from bridgezone.platform.audit.hypergraphs import hypergraphs, node_list
