@@ -2,7 +2,9 @@
 
 python -m benchmarks.wide_training [PATTERN]
 
-It starts no Ray. PATTERN is a regular expression, and picks rows by "table, case, axis".
+It starts no Ray. PATTERN is a regular expression, and picks rows by "table, case, axis". The
+vectorizers need the models that `make models` caches.
+
 Times are milliseconds of CPU time. Memory is the rise of the process's peak, in MB. Growth is from
 the middle size to the largest, beside the growth of the work that the job must do.
 """
@@ -61,6 +63,8 @@ def sharing() -> Iterator[Row]:
         settings = {"zone.share": share}
         yield from ((share, settings, axis) for axis in EVERY_AXIS)
         yield f"{share}, radius 1", settings | {"zone.radius": 1}, AGENTS
+    replayed = GRAPH | {"algorithm.name": "ddqn", CHANNELS.key: 32}
+    yield "graph, ddqn, 32 nodes", replayed, AGENTS
     for share in ("raw", "graph"):
         crowd = {"zone.share": share, "env.kwargs.agents": 64}
         yield f"{share}, 64 agents", crowd, Axis("zone.max_size", (2, 8, 64))
@@ -104,7 +108,8 @@ def envs() -> Iterator[Row]:
 
 def autoencoders() -> Iterator[Row]:
     for name, settings in (("numeric", GRAPH), ("language", LANGUAGE)):
-        yield from ((name, settings, axis) for axis in (AGENTS, CHANNELS))
+        # The number of observations is fixed, so more agents are no more work.
+        yield from ((name, settings, axis) for axis in (AGENTS._replace(power=0), CHANNELS))
 
 
 TABLES = {

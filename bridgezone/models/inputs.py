@@ -9,12 +9,12 @@ import torch
 from numba import njit
 from torch import Tensor
 
-from bridgezone.errors import InputError
 from bridgezone.models.features import Frames
 from bridgezone.models.gatv2 import Edges
 
 CPU = torch.device("cpu")
-MOST_EDGES = np.iinfo(np.int32).max
+# A larger pass leaves the cache, and the system hands out its memory anew each time.
+NODES_AT_ONCE, NODES_AT_ONCE_ON_A_GPU = 2**13, 2**22
 
 
 class Messages(NamedTuple):
@@ -96,18 +96,23 @@ class Inputs:
             self._messages[role, bridged] = Messages(*map(self.tensor, arrays))
         return self._messages[role, bridged]
 
+    @cached_property
+    def pieces(self) -> list["Inputs"]:
+        """Runs of steps whose hypergraphs suit one pass. Empty if all of them do."""
+        most = NODES_AT_ONCE if self._on_cpu else NODES_AT_ONCE_ON_A_GPU
+        steps = max(1, most // self.frames["neighbours"].shape[1])
+        if self.steps <= steps:
+            return []
+        runs = (slice(first, first + steps) for first in range(0, self.steps, steps))
+        parts = ({key: array[run] for key, array in self.frames.items()} for run in runs)
+        return [Inputs(frames, list(self.counts), self.device) for frames in parts]
+
     def edges(self, nodes: Mapping[str, int]) -> Edges:
         """The hypergraphs' 2-section, given each role's number of nodes."""
         if self._edges is None:
             sizes = [nodes[role] for role, count in self.counts.items() for _ in range(count)]
             arrays = (self.frames[key] for key in ("neighbours", "bridges", "points"))
-            edges = Edges(*_two_section(np.cumsum([0, *sizes]), *arrays))
-            if len(edges.sources) > MOST_EDGES:
-                raise InputError(
-                    f"One pass has {len(edges.sources):,} edges, and the most is {MOST_EDGES:,}. "
-                    "Lower algorithm.batch_size or rollout.envs."
-                )
-            self._edges = edges
+            self._edges = Edges(*_two_section(np.cumsum([0, *sizes]), *arrays))
         return self._edges
 
 

@@ -115,8 +115,14 @@ class SummedGraphBranch(Branch):
         node = FLOAT_BYTES * autoencoder.config.latent
         self.message_bytes = {name: node * nodes for name, nodes in autoencoder.nodes.items()}
 
+    def pooled(self, inputs: Inputs) -> Tensor:
+        """[steps, agents, width]."""
+        if not inputs.pieces:
+            return self.hypergraph(inputs)
+        return torch.cat([self.hypergraph(piece) for piece in inputs.pieces])
+
     def forward(self, inputs: Inputs) -> Tensor:
-        pooled = self.hypergraph(inputs)
+        pooled = self.pooled(inputs)
         own = pooled[:, inputs.slots[self.role]]
         messages = inputs.messages(self.role, bridged=True)
         others = pooled.flatten(0, 1).index_select(0, messages.senders)
@@ -133,6 +139,6 @@ class GraphBranch(SummedGraphBranch):
         self.width += self.pool.width
 
     def forward(self, inputs: Inputs) -> Tensor:
-        pooled = self.hypergraph(inputs)
+        pooled = self.pooled(inputs)
         own = pooled[:, inputs.slots[self.role]]
         return torch.cat([own, self.pool(self.sender(pooled), inputs)], -1)

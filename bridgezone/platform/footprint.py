@@ -72,7 +72,8 @@ class Footprint:
         algorithm, learners = self.experiment.algorithm, self.experiment.resources.learners
         if not isinstance(algorithm, OffPolicyConfig):
             return 0
-        return algorithm.batch_size // max(learners, 1) * (2 * self.frame + self._activations)
+        step = 2 * self.frame + self._activations + self._graph_activations
+        return algorithm.batch_size // max(learners, 1) * step
 
     @property
     def weights(self) -> int:
@@ -96,12 +97,16 @@ class Footprint:
         return [len(number_channels(role)), *hidden]
 
     @property
+    def _graph_activations(self) -> int:
+        """Of one env step. A layer keeps about four values for each that it gives."""
+        graph = self.experiment.model.graph
+        *early, last = graph.widths
+        return 4 * FLOAT * self.nodes * (graph.heads * sum(early) + last)
+
+    @property
     def _activations(self) -> int:
-        """Of one env step, in the role that has most. Each role's layers read every node."""
+        """Of one env step's agents and messages, in the role that has most."""
         model, zone = self.experiment.model, self.experiment.zone
-        *early, last = model.graph.widths
-        # For each value that a layer gives: its two inputs, and some of their gradients.
-        graph = 5 * self.nodes * (model.graph.heads * sum(early) + last)
         by_role = [0]
         for role in self.roles:
             agents = len(role.agents)
@@ -109,7 +114,7 @@ class Footprint:
             full = zone.share != "none" and zone.radius is None and zone.teams is None
             senders = min(zone.max_size, agents) - 1 if full else 0
             by_role.append(agents * (sum(self._widths(role)[1:]) + 4 * senders * model.message))
-        return FLOAT * (graph + max(by_role))
+        return FLOAT * max(by_role)
 
 
 def env_bytes(experiment: Experiment) -> int:
@@ -120,9 +125,11 @@ def env_bytes(experiment: Experiment) -> int:
     zone, used = experiment.zone, [process.memory_info().rss]
     with closing(make_env(experiment.env, zone, 1)) as one:
         one.reset([0])
+        # Copies may land in memory that was freed earlier, so a snapshot can say more.
+        saved = sum(array.nbytes for array in (one.snapshot() or {}).values())
         used.append(process.memory_info().rss)
         with closing(make_env(experiment.env, zone, 1 + PROBED_COPIES)) as several:
             several.reset(range(several.copies))
             used.append(process.memory_info().rss)
     first, second = (max(after - before, 0) for before, after in pairwise(used))
-    return max(second - first, 0) * copies // PROBED_COPIES
+    return max((second - first) // PROBED_COPIES, saved) * copies

@@ -143,6 +143,7 @@ def test_actions_of_a_wrong_shape_or_type_are_refused(actions):
 def test_copies_that_share_a_screen_draw_their_own_worlds():
     config = EnvConfig(id="mpe/simple_tag_v4", kwargs={"render_mode": "rgb_array"})
     both, *alone = (make_env(config, ZoneConfig(share="none"), copies) for copies in (2, 1, 1))
+    assert len({id(env.unwrapped.screen) for env in both.envs}) == 1
     both.reset([0, 1])
     pictures = [both.render(copy) for copy in range(2)]
     assert not np.array_equal(*pictures)

@@ -187,3 +187,22 @@ def test_softmax_within_groups_is_pyg_s():
     results = softmax_within(scores, groups, 100), softmax(scores, groups, num_nodes=100)
     assert torch.equal(*results)
     assert torch.equal(*(torch.autograd.grad(x, scores, upstream)[0] for x in results))
+
+
+@pytest.mark.parametrize("model", [None, SUMMED])
+def test_a_hypergraph_in_pieces_gives_what_it_does_whole(monkeypatch, env, autoencoder, model):
+    zone = ZoneConfig(radius=RADIUS)
+    team = untrained_team(
+        env.roles, zone, autoencoder, model=model, algorithm=OnPolicyConfig(name="ppo")
+    )
+    view = env.reset(range(COPIES))
+    frames = team.features(replace(view, zones=ZoneFormer(env.roles, zone)(view)))
+    encoder, results = team.networks["auv"].encoder, []
+    for nodes, pieces in ((10**6, 0), (5 * frames["neighbours"].shape[1], 3)):
+        monkeypatch.setattr("bridgezone.models.inputs.NODES_AT_ONCE", nodes)
+        inputs = team.inputs(frames)
+        assert len(inputs.pieces) == pieces
+        seen = encoder(inputs)
+        results.append([seen, *torch.autograd.grad(seen.square().mean(), [*encoder.parameters()])])
+    # The pieces' gradients are summed in another order.
+    torch.testing.assert_close(*results, rtol=1e-4, atol=1e-5)

@@ -10,9 +10,8 @@ import bridgezone
 from benchmarks.wide_jobs import SWARM, Trainer
 from benchmarks.wide_training import with_peak
 from bridgezone.errors import InputError
-from bridgezone.models import inputs
 from bridgezone.platform import pretraining, ray_start, resources
-from bridgezone.platform.footprint import Footprint, env_bytes
+from bridgezone.platform.footprint import Footprint
 from bridgezone.platform.loading import load_experiment
 from bridgezone.platform.plan import make_plan
 
@@ -60,14 +59,6 @@ def test_an_update_takes_somewhat_more_than_expected(settings):
     assert 0.25 < footprint_of(trainer).update / 1e6 / megabytes < 1
 
 
-@on_linux
-def test_copies_of_an_mpe2_env_are_small():
-    """Each would take 2 MB with a screen of its own."""
-    experiment = load_experiment("basic", {"env.id": "mpe/simple_tag_v4", "rollout.envs": 1000})
-    make_plan(experiment)
-    assert env_bytes(experiment) < 0.5e9
-
-
 @pytest.fixture
 def small_machine(monkeypatch):
     """8 GB, on which nothing slow may start."""
@@ -87,7 +78,13 @@ def small_machine(monkeypatch):
         (GRAPH | CROWD | DQN, r"needs [\d.]+ GB for its replay buffer .* Lower algorithm.buffer"),
         (GRAPH | CROWD | {"rollout.envs": 4096}, r"GB for a round .* or rollout.length\.$"),
         (
-            GRAPH | CROWD | {"rollout.envs": 16_384, "rollout.length": 1},
+            CROWD
+            | {
+                "zone.share": "raw",
+                "zone.max_size": 64,
+                "rollout.envs": 16_384,
+                "rollout.length": 1,
+            },
             r"needs [\d.]+ GB for acting .* Lower rollout.envs\.$",
         ),
         (
@@ -123,10 +120,3 @@ def test_a_seed_that_fits_this_machine_reserves_no_more_than_ray_has(monkeypatch
     for here, fitting in ((True, 1), (False, 0)):
         monkeypatch.setattr(resources, "started_here", lambda here=here: here)
         assert resources.needs_of(experiment, roles, nodes).at_once(nodes) == fitting
-
-
-def test_more_edges_than_can_be_numbered_are_refused(monkeypatch):
-    trainer = Trainer(GRAPH)
-    monkeypatch.setattr(inputs, "MOST_EDGES", 100)
-    with pytest.raises(InputError, match="edges, and the most is 100"):
-        trainer.sample()
