@@ -1,4 +1,7 @@
-"""CPU time of the proximity graphs and the bridges: python benchmarks/graphs.py"""
+"""CPU time of the graphs and bridges at training's sizes: python benchmarks/graphs.py
+
+wide_tools.py has the large inputs.
+"""
 
 import time
 from collections.abc import Callable
@@ -74,33 +77,7 @@ def time_single_calls() -> None:
         print(f"  {name:<34}{seconds(call, calls=200) * 1e6:9.1f}")
 
 
-def time_large_inputs() -> None:
-    sizes = (10_000, 100_000)
-    print(f"\n{'ms, by points in all':<36}" + "".join(f"{n:>9,}" for n in sizes))
-    clouds = {
-        "uniform": lambda n: rng.random((n, 2)),
-        "clusters of 20": lambda n: (
-            rng.random((n // 20, 2)).repeat(20, axis=0) + rng.normal(0, 1e-5, (n, 2))
-        ),
-        "grid": lambda n: np.column_stack(np.divmod(np.arange(n), 100)),
-        "one line": lambda n: rng.random((n, 1)) * [1, 2],
-        "100 places": lambda n: rng.integers(10, size=(n, 2)),
-    }
-    jobs = {
-        f"knn_gabriel, {name}": [partial(knn_gabriel, make(n)) for n in sizes]
-        for name, make in clouds.items()
-    }
-    for count in (2, 1000):
-        batches = [zones([n // count] * count, 1.8 * RADIUS, 1)[0] for n in sizes]
-        jobs[f"bridge, {count} clouds"] = [
-            partial(bridge, points.reshape(count, -1, 2)) for points in batches
-        ]
-    for name, calls in jobs.items():
-        print(f"  {name:<34}" + "".join(f"{seconds(call, 1) * 1e3:9.0f}" for call in calls))
-
-
 if __name__ == "__main__":
     time_clouds()
     time_zones()
     time_single_calls()
-    time_large_inputs()

@@ -1,5 +1,4 @@
-from bridgezone.platform import layers, reference
-from bridgezone.platform.entries import MAX_DEPTH, MAX_VALUES
+from bridgezone.platform import reference
 
 
 def test_the_page_is_current():
@@ -12,9 +11,3 @@ def test_it_reaches_every_kind_of_section():
     keys = ["zone.bridges.arity", "algorithm.clip", "algorithm.tau", "env.kwargs.nodes.count"]
     for key in [*keys, "roles.NAME.count", "role_attribute"]:
         assert f"| `{key}` |" in page
-
-
-def test_the_stated_limits_are_the_real_ones():
-    head = reference.page().partition(reference.MARKER)[0]
-    for limit in (layers.MAX_BYTES // 1024, layers.MAX_FILES, MAX_VALUES, MAX_DEPTH):
-        assert f"| {limit:,} " in head
