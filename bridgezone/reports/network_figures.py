@@ -91,7 +91,9 @@ def _paths(nodes: Nodes, links: np.ndarray, title: str) -> Figure:
     hops = np.ma.masked_equal(hop_counts(links)[np.ix_(order, order)], UNREACHABLE)
     longest = max(1, int(hops.max()))
     colours = matplotlib.colormaps["viridis"].resampled(longest + 1).with_extremes(bad="0.85")
-    image = axes.imshow(hops, cmap=colours, vmin=-0.5, vmax=longest + 0.5, interpolation="nearest")
+    # Picking the pixels before colouring them spares a large network's full-size picture.
+    sampling: dict[str, Any] = {"interpolation": "nearest", "interpolation_stage": "data"}
+    image = axes.imshow(hops, cmap=colours, vmin=-0.5, vmax=longest + 0.5, **sampling)
     label = "Hops (grey: no path)" if np.ma.is_masked(hops) else "Hops"
     figure.colorbar(image, label=label, ticks=MaxNLocator(integer=True), shrink=0.8)
     _label_nodes(axes.xaxis, nodes, rotation=90)
