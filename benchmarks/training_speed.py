@@ -6,6 +6,9 @@
 Every run is a process of its own. Speeds are env steps over the wall time between two rounds' ends,
 from the first update on, with no evaluation between. A peer tries each of its settings in the first
 repeat, and keeps the fastest. An override changes the work for every side. Linux only.
+
+The peers' transitions are counted as they learn, and ours follow from the settings. Stock PPO's
+include a masked step for each episode. BenchMARL's tasks are VMAS's, which are not quite mpe2's.
 """
 
 import argparse
