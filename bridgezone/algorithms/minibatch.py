@@ -51,7 +51,7 @@ class Share(NamedTuple):
 
     def counted(self, mask: np.ndarray, device: torch.device) -> Counted:
         """From the whole minibatch's mask."""
-        made, own = np.count_nonzero(mask), mask[self.rows]
+        made, own = int(np.count_nonzero(mask)), mask[self.rows]
         total = self.takers * max(1.0, made)
         return Counted(torch.from_numpy(own).to(device), total, full=made == mask.size)
 

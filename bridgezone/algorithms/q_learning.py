@@ -7,6 +7,7 @@ its team's values into one.
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import huber_loss
@@ -33,9 +34,7 @@ class QLearner(OffPolicyLearner):
     def team_loss(self, batch: Batch, keeper: str) -> Tensor:
         """The same for the mixed values, and the team's mean reward. `keeper` holds the mixer."""
         mixer, now, following = self.networks[keeper].mixer, batch.now, batch.following
-        slots = [
-            slot for role in mixer.roles for slot in range(*now.slots[role].indices(now.agents))
-        ]
+        slots = [now.slots[role] for role in mixer.roles]
         acted, rewards, discounts, values, best = (
             torch.cat([column(role) for role in mixer.roles], 1)
             for column in (
@@ -47,11 +46,13 @@ class QLearner(OffPolicyLearner):
             )
         )
         with torch.no_grad():
-            joined = (following.alive > now.alive)[:, slots]
+            joined = torch.cat([following.alive[:, x] > now.alive[:, x] for x in slots], 1)
             going_on = torch.maximum(acted * (discounts > 0), joined)
             future = self.targets[keeper].mixer(best, going_on, following) * going_on.amax(1)
             wanted = (rewards * acted).mean(1) + self.settings.gamma * future
-        counted = batch.share.counted(batch.made[:, slots].max(1), now.device)
+        counted = batch.share.counted(
+            np.hstack([batch.made[:, x] for x in slots]).max(1), now.device
+        )
         return self._huber(mixer(values, acted, now), wanted, counted)
 
     def _values(self, batch: Batch, role: str) -> Tensor:

@@ -116,7 +116,8 @@ def _rows(array: np.ndarray, width: int) -> np.ndarray:
 def _run(kernel: Any, on_threads: Any, parts: int, *arrays: np.ndarray) -> None:
     """On as many threads as torch may use."""
     if parts > 1 and (threads := torch.get_num_threads()) > 1:
-        numba.set_num_threads(min(threads, parts, numba.config.NUMBA_NUM_THREADS))
+        most: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+        numba.set_num_threads(min(threads, parts, most))
         on_threads(parts, *arrays)
         torch.set_num_threads(threads)  # The two share OpenMP, whose setting numba changes.
     else:

@@ -1,8 +1,9 @@
 """PyG's GATv2 layer, with its edge stage fused into one compiled pass on the CPU."""
 
 import math
+from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,7 +15,8 @@ from bridgezone.models.gatv2_kernels import FEATURES, NEGATIVE_SLOPE, attend, at
 from bridgezone.models.lanes import LANES
 
 
-class Edges(NamedTuple):
+@dataclass(frozen=True)
+class Edges:
     """Directed edges sorted by destination, self loops included."""
 
     starts: np.ndarray
@@ -23,11 +25,21 @@ class Edges(NamedTuple):
     """int32 [edges]."""
     features: np.ndarray | None = None
     """float32 [edges, F]."""
+    _sent: dict[torch.device, Any] = field(default_factory=dict, init=False, repr=False)
 
     def edge_index(self) -> np.ndarray:
         """int64 [2, edges]: sources over destinations, as PyG's `edge_index`."""
         destinations = np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
         return np.stack([self.sources, destinations])
+
+    def on(self, device: torch.device) -> tuple[Tensor, Tensor | None]:
+        """The index and the features. They are sent once, however many layers read them."""
+        if device not in self._sent:
+            arrays = self.edge_index(), self.features
+            self._sent[device] = [
+                x if x is None else torch.tensor(x, device=device) for x in arrays
+            ]
+        return self._sent[device]
 
 
 class FusedGATv2(nn.Module):
@@ -50,7 +62,8 @@ class FusedGATv2(nn.Module):
         self.bias = nn.Parameter(torch.zeros(width))
         self.lin_l, self.lin_r = _Linear(in_channels, width), _Linear(in_channels, width)
         self.lin_edge = _Linear(edge_dim, width, bias=False) if edge_dim else None
-        for linear in [*self.children()] * 2:  # Twice, as PyG draws them.
+        linears: list[Any] = [*self.children()]
+        for linear in linears * 2:  # Twice, as PyG draws them.
             _glorot(linear.weight)
             if linear.bias is not None:
                 nn.init.uniform_(linear.bias, -(bound := 1 / math.sqrt(in_channels)), bound)
@@ -87,10 +100,10 @@ class FusedGATv2(nn.Module):
         )
 
     def _unfused(self, x: Tensor, edges: Edges, **options: bool) -> Any:
-        index = torch.from_numpy(edges.edge_index()).to(x.device)
-        features = torch.tensor(edges.features).to(x) if self.edge_dim else None
+        index, features = edges.on(x.device)
+        features = features.to(x) if self.edge_dim and features is not None else None
         layer = _pyg_layer(x.shape[1], self.out_channels, self.heads, self.edge_dim)
-        parameters = dict(self.named_parameters())
+        parameters: dict[str, Tensor] = dict(self.named_parameters())
         return torch.func.functional_call(layer, parameters, (x, index, features), options)
 
 
@@ -128,7 +141,7 @@ class _EdgeStage:
     ) -> None:
         _, self.heads, self.size = att.shape
         nodes, width = left.shape
-        starts, sources, features = edges
+        starts, sources, features = edges.starts, edges.sources, edges.features
         if edge_weight is None:
             by_feature = np.empty((0, width), np.float32)
             features = np.empty((len(sources), 0), np.float32)

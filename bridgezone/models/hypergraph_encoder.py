@@ -26,6 +26,7 @@ class HypergraphEncoder(nn.Module):
         self.config = config
         self.nodes = dict(autoencoder.nodes)
         self.codes = {role: 2 * autoencoder.codes(role) - 1 for role in self.nodes}
+        self._team_codes: dict[tuple[Any, ...], Tensor] = {}
         bits = next(iter(self.codes.values())).shape[1]
         width = autoencoder.config.latent + (bits if config.codes else 0)
         self.layers, self.skips = nn.ModuleList(), nn.ModuleList()
@@ -46,7 +47,7 @@ class HypergraphEncoder(nn.Module):
 
     def forward(self, inputs: Inputs) -> Tensor:
         """[steps, agents, width]: the sum of each agent's nodes, weighted by channel or plain."""
-        x = inputs.tensor(self._node_features(inputs))
+        x = self.node_features(inputs)
         edges = inputs.edges(self.nodes)
         for depth in range(len(self.layers)):
             x = self._layer(depth, x, edges)
@@ -64,7 +65,7 @@ class HypergraphEncoder(nn.Module):
     @torch.no_grad()
     def attention(self, inputs: Inputs) -> np.ndarray:
         """[layers, edges] of `inputs.edges`: the mean over heads. Those into a node sum to 1."""
-        x = inputs.tensor(self._node_features(inputs))
+        x = self.node_features(inputs)
         edges, weights = inputs.edges(self.nodes), []
         layers: list[Any] = list(self.layers)
         for depth, layer in enumerate(layers):
@@ -78,15 +79,12 @@ class HypergraphEncoder(nn.Module):
             update += self._skips[depth](x)
         return update.relu_()
 
-    def _node_features(self, inputs: Inputs) -> np.ndarray:
-        features = inputs.frames["latents"]
+    def node_features(self, inputs: Inputs) -> Tensor:
+        features = inputs.stored("latents")
         if self.config.codes:
-            codes = np.concatenate(
-                [self.codes[role] for role, count in inputs.counts.items() for _ in range(count)]
-            )
-            # Whole steps at a time: copying rows of a few numbers each is slow.
-            blank = np.concatenate([np.zeros_like(features[0]), codes], 1)
-            latents, features = features, np.repeat(blank[None], inputs.steps, 0)
-            for axis in range(latents.shape[-1]):
-                features[..., axis] = latents[..., axis]
-        return features.reshape(-1, features.shape[-1])
+            team = (inputs.device, *inputs.counts.items())
+            if team not in self._team_codes:
+                codes = [np.tile(self.codes[role], (n, 1)) for role, n in inputs.counts.items()]
+                self._team_codes[team] = inputs.tensor(np.concatenate(codes))
+            features = torch.cat([features, self._team_codes[team].expand(inputs.steps, -1, -1)], 2)
+        return features.flatten(0, 1)

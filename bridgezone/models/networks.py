@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from gymnasium import spaces
 from torch import Tensor, nn
 from torch.nn import functional
@@ -28,6 +29,8 @@ class Choice(NamedTuple):
 class Network(nn.Module, ABC):
     """One role's policy, and whatever its algorithm learns beside it."""
 
+    _places: Tensor
+
     def __init__(
         self, role: Role, blueprint: Blueprint, autoencoder: FrozenAutoencoder | None
     ) -> None:
@@ -41,7 +44,8 @@ class Network(nn.Module, ABC):
         if isinstance(space, spaces.MultiDiscrete):
             counts, options = space.nvec[:, None], np.arange(space.nvec.max())
             # An entry with fewer options is padded from one place past the last score.
-            self._places = np.where(options < counts, counts.cumsum(0) - counts + options, -1)
+            places = np.where(options < counts, counts.cumsum(0) - counts + options, -1)
+            self.register_buffer("_places", torch.from_numpy(places), persistent=False)
         self.action_size = spaces.flatdim(space)
         if isinstance(space, spaces.Box):
             bounded = np.isfinite(space.low) & np.isfinite(space.high)
@@ -77,5 +81,5 @@ class Network(nn.Module, ABC):
         return functional.pad(scores, (0, 1), value=ILLEGAL)[..., self._places]
 
     def mask_illegal(self, scores: Tensor, inputs: Inputs) -> Tensor:
-        legal = inputs.legal(self.role.name)
-        return scores if legal is None else scores.masked_fill(inputs.tensor(~legal), ILLEGAL)
+        key = f"masks/{self.role.name}"
+        return scores.where(inputs.stored(key), ILLEGAL) if key in inputs.frames else scores

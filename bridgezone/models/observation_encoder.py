@@ -70,7 +70,7 @@ class ObservationEncoder(nn.Module):
             return numbers
 
         def stored(key: str) -> Tensor:
-            return inputs.tensor(inputs.frames[f"{key}/{self.role}"])
+            return inputs.stored(f"{key}/{self.role}")
 
         texts = [stored(key).float() for key in self.texts]
         images = [encoder(stored(key)) for key, encoder in self.images.items()]

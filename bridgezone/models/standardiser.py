@@ -31,7 +31,7 @@ class Standardiser(nn.Module):
     @torch.no_grad()
     def update(self, inputs: Inputs) -> None:
         if self.role is None:
-            seen = inputs.tensor(inputs.frames["state"])
+            seen = inputs.stored("state")
         else:
             seen = inputs.observations(self.role)[inputs.alive[:, inputs.slots[self.role]] > 0]
         if not seen.numel():

@@ -1,4 +1,5 @@
 import copy
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -92,10 +93,10 @@ def test_edges_that_do_not_fit_are_refused():
     edges, _ = edges_of(np.ones((3, 3), bool), 2, np.random.default_rng(0))
     layer, x = random_layer(4, 16, 1, 2), torch.zeros(3, 4)
     for broken in (
-        edges._replace(sources=edges.sources + 1),
-        edges._replace(starts=edges.starts + 1),
-        edges._replace(starts=edges.starts[:-1]),
-        edges._replace(features=None),
+        replace(edges, sources=edges.sources + 1),
+        replace(edges, starts=edges.starts + 1),
+        replace(edges, starts=edges.starts[:-1]),
+        replace(edges, features=None),
     ):
         with pytest.raises((IndexError, ValueError)):
             layer(x, broken)
