@@ -72,7 +72,7 @@ def _write(
                 standardised[step, first + node, axis] = centred / spread[node, axis]
             for axis in range(2):
                 points[step, first + node, axis] = latents[cloud, node, axis]
-            bits = 0
+            bits = np.int64(0)
             for other in range(nodes):
                 bits |= np.int64(adjacent[cloud, node, other]) << other
             neighbours[step, first + node] = bits

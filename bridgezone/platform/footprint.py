@@ -98,10 +98,10 @@ class Footprint:
 
     @property
     def _graph_activations(self) -> int:
-        """Of one env step. A layer keeps about four values for each that it gives."""
+        """Of one env step. A layer keeps its output and its two projections, for every node."""
         graph = self.experiment.model.graph
         *early, last = graph.widths
-        return 4 * FLOAT * self.nodes * (graph.heads * sum(early) + last)
+        return 3 * FLOAT * self.nodes * (graph.heads * sum(early) + last)
 
     @property
     def _activations(self) -> int:
@@ -113,7 +113,7 @@ class Footprint:
             # A radius, or teams, may leave everyone alone.
             full = zone.share != "none" and zone.radius is None and zone.teams is None
             senders = min(zone.max_size, agents) - 1 if full else 0
-            by_role.append(agents * (sum(self._widths(role)[1:]) + 4 * senders * model.message))
+            by_role.append(agents * (sum(self._widths(role)[1:]) + 3 * senders * model.message))
         return FLOAT * max(by_role)
 
 

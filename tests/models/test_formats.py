@@ -13,12 +13,13 @@ from bridgezone.errors import InputError
 from bridgezone.models import hub, vision
 from bridgezone.models.autoencoder_config import AutoencoderConfig, VisionConfig
 from bridgezone.models.config import ModelConfig
+from bridgezone.models.features import node_inputs
 from bridgezone.models.formats import ObservationReader
 from bridgezone.models.frozen import FrozenAutoencoder
 from bridgezone.models.language import read_text_model
 from bridgezone.models.layout import Layout
 from bridgezone.models.memo import Memo
-from bridgezone.models.node_values import describe_nodes
+from bridgezone.models.node_names import describe_nodes
 from bridgezone.models.observation_encoder import IMAGE_WIDTH, ImageEncoder
 from bridgezone.models.pretraining import pretrained
 from bridgezone.models.summaries import Summariser
@@ -111,7 +112,7 @@ def test_every_format_becomes_named_nodes_of_one_hypergraph(autoencoder):
     frames = features(view)
     assert frames["latents"].shape == (30, 9 + 4, 3)
     assert (frames["components"][:, 0] == frames["components"][:, 1]).all()
-    scout, base = describe_nodes(features, frames, 5)
+    scout, base = describe_nodes(features, frames)
     assert [node.name for node in scout[::2]] == [
         "speed[0]",
         "fuel[0]",
@@ -120,8 +121,10 @@ def test_every_format_becomes_named_nodes_of_one_hypergraph(autoencoder):
         "camera: image 3",
     ]
     assert (base[3].name, scout[2].channels) == ("channel 3", (402,))
-    assert scout[2].values == (view.observations["scout"][5, 0, 402],)
-    assert all(node.decoded == pytest.approx(node.values, abs=0.15) for node in scout + base)
+    assert node_inputs(frames, "scout")[5, 0, 2] == view.observations["scout"][5, 0, 402]
+    for role in ROLES:
+        values = node_inputs(frames, role.name)[5]
+        assert autoencoder.decode(role.name, values) == pytest.approx(values, abs=0.15)
     assert features.statistics(frames)["gae/error"] < 0.05
 
 

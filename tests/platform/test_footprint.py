@@ -1,6 +1,8 @@
 """What a seed is expected to need, against what it takes, and input that is too large."""
 
 import sys
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from types import SimpleNamespace
 
 import psutil
@@ -17,8 +19,6 @@ from bridgezone.platform.plan import make_plan
 
 GRAPH, DQN = {"zone.share": "graph"}, {"algorithm.name": "dqn"}
 CROWD = {"env.kwargs.agents": 64, "env.kwargs.channels": 32}
-
-on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's peak memory")
 
 
 def footprint_of(trainer):
@@ -42,21 +42,26 @@ def test_a_frame_has_the_expected_size(settings):
     assert footprint_of(trainer).frame == sum(sizes)
 
 
-@on_linux
-@pytest.mark.parametrize(
-    "settings",
-    [
-        {"algorithm.batch_size": 2048},
-        {"zone.share": "raw", "zone.max_size": 64, "algorithm.batch_size": 64},
-        GRAPH | {"algorithm.batch_size": 64},
-    ],
-)
-def test_an_update_takes_somewhat_more_than_expected(settings):
+def expected_over_taken(settings):
     trainer = Trainer(CROWD | DQN | settings)
     trainer.sample()
     trainer.learn()  # Compiles.
     (megabytes,) = with_peak(lambda _: trainer.learn() or [], {})
-    assert 0.25 < footprint_of(trainer).update / 1e6 / megabytes < 1
+    return footprint_of(trainer).update / 1e6 / megabytes
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's peak memory")
+def test_an_update_takes_somewhat_more_than_expected(monkeypatch):
+    # In a new process that gives freed arrays back at once, so that no hole in the heap counts.
+    monkeypatch.setenv("MALLOC_MMAP_THRESHOLD_", str(2**17))
+    cases = [
+        {"algorithm.batch_size": 2048},
+        {"zone.share": "raw", "zone.max_size": 64, "algorithm.batch_size": 64},
+        GRAPH | {"algorithm.batch_size": 64},
+    ]
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        ratios = list(pool.map(expected_over_taken, cases))
+    assert all(0.4 < ratio < 1 for ratio in ratios), ratios
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import numpy as np
 
 from bridgezone.models.attention import attention_of
 from bridgezone.models.features import Frames, concatenate, node_inputs
-from bridgezone.models.node_values import Node, describe_nodes
+from bridgezone.models.node_names import Node, describe_nodes
 from bridgezone.models.team import Team
 from bridgezone.platform.audit.plain import numbers
 
@@ -20,7 +20,7 @@ def node_list(
     team: Team, frames: Frames, channel_names: Mapping[str, Mapping[int, str]]
 ) -> list[dict[str, Any]]:
     """`channel_names` is by agent, and then by the channel's index in its observation."""
-    described = describe_nodes(team.features, frames, 0)
+    described = describe_nodes(team.features, frames)
     return [
         {"agent": agent, "name": _name(node, names), "kind": node.kind}
         for (agent, names), nodes in zip(channel_names.items(), described, strict=True)
