@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 
 from bridgezone.algorithms.episodes import Episodes, Tally
 from bridgezone.algorithms.rollout import NO_TRANSITION, Rollout, link, without_idle_steps
@@ -41,7 +40,6 @@ class Collector:
     def start(self, seeds: Sequence[int]) -> None:
         self._begin(self.env.reset(seeds), {})
 
-    @torch.no_grad()
     def collect(
         self, length: int, exploration: float, generator: np.random.Generator
     ) -> tuple[Rollout, list[Episodes]]:

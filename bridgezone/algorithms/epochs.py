@@ -45,27 +45,24 @@ class Epoch:
         self._rollout, self._team, self._sequences = rollout, team, gru_steps is not None
         windows = windows_of(rollout, gru_steps or 1)
         self._windows = windows.take(generator.permutation(len(windows)), 0)
-        real = self._windows >= 0
-        self.steps = self._windows[real]
+        self._real = self._windows >= 0
+        self.steps = self._windows[self._real]
         """The rollout's steps, in this epoch's order."""
         self._frames = rollout.origin[self.steps]
-        self._starts = np.append(0, real.sum(1).cumsum())
-        self._at_once = max(1, steps_at_once(rollout.frames, team) // windows.shape[1])
+        most = windows.size if team.mixes_rows else steps_at_once(rollout.frames, team)
+        self._at_once = max(1, most // windows.shape[1])
 
     def minibatches(self, count: int, learners: int) -> Iterator[Minibatch]:
-        bounds = {len(self._windows) * index // count for index in range(count + 1)}
-        for first, end in pairwise(sorted(bounds)):
+        for first, end in _even_cuts(0, len(self._windows), count):
             share, whole = Share.of(end - first, learners), self._rows(first, end)
             start, stop = first + share.rows.start, first + share.rows.stop
-            cuts = [*range(start, stop, self._at_once), stop]
+            cuts = _even_cuts(start, stop, -((start - stop) // self._at_once))
             own = self._rows(start, stop, less=whole.start)
-            yield Minibatch(
-                whole, share._replace(rows=own), [*starmap(self._piece, pairwise(cuts))]
-            )
+            yield Minibatch(whole, share._replace(rows=own), [*starmap(self._piece, cuts)])
 
     def _rows(self, first: int, end: int, less: int = 0) -> slice:
         """Of these windows."""
-        return slice(self._starts.item(first) - less, self._starts.item(end) - less)
+        return slice(*(np.count_nonzero(self._real[:bound]) - less for bound in (first, end)))
 
     def _piece(self, first: int, end: int) -> Piece:
         rows = self._rows(first, end)
@@ -73,3 +70,8 @@ class Epoch:
         if self._sequences:
             inputs.successors = successors_in(self._rollout, self._windows[first:end])
         return Piece(inputs, rows)
+
+
+def _even_cuts(first: int, end: int, count: int) -> Iterator[tuple[int, int]]:
+    """The bounds of so many parts, less any that would be empty."""
+    return pairwise(sorted({first + (end - first) * index // count for index in range(count + 1)}))

@@ -59,8 +59,7 @@ def join(rollouts: list[Rollout]) -> Rollout:
 def without_idle_steps(rollout: Rollout) -> Rollout:
     """Drop the steps that begin no transition, and the frames that nothing then refers to."""
     made = rollout.following != NO_TRANSITION
-    steps = np.flatnonzero(made.any(1))
-    if len(steps) == len(made):
+    if made.all() or len(steps := np.flatnonzero(made.any(1))) == len(made):
         return rollout
     # The last frame stays in any case, so that there always is one.
     last = [len(rollout.frames["alive"]) - 1]

@@ -1,7 +1,9 @@
 """Linear layers with ReLUs between them, as one step of autograd."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import accumulate, pairwise
+from threading import get_ident
 from typing import Any
 
 import numba
@@ -116,13 +118,20 @@ def _rows(array: np.ndarray, width: int) -> np.ndarray:
 def _run(kernel: Any, on_threads: Any, parts: int, *arrays: np.ndarray) -> None:
     """On as many threads as torch may use."""
     if parts > 1 and (threads := torch.get_num_threads()) > 1:
-        most: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
-        numba.set_num_threads(min(threads, parts, most))
+        _give_numba(threads, get_ident())
         on_threads(parts, *arrays)
-        torch.set_num_threads(threads)  # The two share OpenMP, whose setting numba changes.
     else:
         for part in range(parts):
             kernel(part, parts, *arrays)
+
+
+@lru_cache(maxsize=1)
+def _give_numba(threads: int, caller: int) -> None:
+    """The setting is kept for each calling thread."""
+    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
+    torch.set_num_threads(
+        threads
+    )  # The two share OpenMP, whose setting numba changes as it starts.
 
 
 class _Differentiable(torch.autograd.Function):

@@ -17,7 +17,7 @@ from bridgezone.models.lanes import LANES, floats_at
 from bridgezone.models.matrix_kernels import add_rows, aligned, compiled, product, transpose
 
 WEIGHT, BIAS, OUTPUTS, INPUTS = range(4)
-ROWS_IN_CACHE = 64
+ROWS_IN_CACHE = 128
 _threaded: Any = njit(cache=True, parallel=True)
 
 
@@ -42,9 +42,12 @@ def forward(
                 made = _hidden(hidden, layers, depth, len(x))[first:end]
             else:
                 made = _matrix(scratch[depth % 2], end - first, width)
-            weight = _turned(turned[places[depth] :], layers[depth])
             bias = carray(floats_at(layers[depth, BIAS]), (1, width))
-            product(seen.ravel(), seen.shape[1], 1, weight, bias, none, depth < last, made)
+            if depth == last and 2 * width <= LANES <= min(seen.shape):
+                _few_outputs(seen, _weight(layers, depth), bias, scratch[depth % 2], made)
+            else:
+                weight = _turned(turned[places[depth] :], layers[depth])
+                product(seen.ravel(), seen.shape[1], 1, weight, bias, none, depth < last, made)
             seen = made
 
 
@@ -108,6 +111,21 @@ def backward_on_threads(
 
 
 @compiled
+def _few_outputs(
+    seen: ndarray, weight: ndarray, bias: ndarray, room: ndarray, out: ndarray
+) -> None:
+    """With the rows along the lanes, because the outputs would leave most of them idle."""
+    rows, inputs = seen.shape
+    turned, sums = _matrix(room, inputs, rows), _matrix(room[seen.size :], len(weight), rows)
+    transpose(seen, turned)
+    for output in range(len(sums)):
+        for row in range(np.uint64(rows)):
+            sums[output, row] = bias[0, output]
+    product(weight.ravel(), inputs, 1, turned, sums, sums[:0], False, sums)
+    transpose(sums, out)
+
+
+@compiled
 def _blocks(part: int, parts: int, rows: int) -> range:
     """The first row of each block in this part."""
     blocks = -(-rows // ROWS_IN_CACHE)
@@ -128,10 +146,10 @@ def _places(layers: ndarray) -> ndarray:
 
 @compiled
 def _scratch(layers: ndarray) -> ndarray:
-    """Room for a block's way into a hidden layer, and out of it."""
+    """Room for a block's way into a layer, and out of it."""
     widest = 0
-    for depth in range(1, len(layers)):
-        widest = max(widest, layers[depth, INPUTS])
+    for depth in range(len(layers)):
+        widest = max(widest, layers[depth, INPUTS] + LANES)
     return _matrix(aligned(2 * ROWS_IN_CACHE * widest), 2, ROWS_IN_CACHE * widest)
 
 

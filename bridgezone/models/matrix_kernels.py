@@ -19,6 +19,9 @@ from bridgezone.models.lanes import (
 )
 
 compiled: Any = njit(cache=True, error_model="numpy", nogil=True)
+# For functions that make no array: counting references costs as much as a small product does.
+uncounted: Any = njit(cache=True, error_model="numpy", _nrt=False)
+inlined: Any = njit(error_model="numpy", _nrt=False, forceinline=True)
 
 
 @compiled
@@ -29,7 +32,7 @@ def aligned(size: int) -> ndarray:
     return space[first : first + size]
 
 
-@compiled
+@uncounted
 def transpose(matrix: ndarray, out: ndarray) -> None:
     rows, columns = matrix.shape
     if min(rows, columns) < LANES:
@@ -43,7 +46,7 @@ def transpose(matrix: ndarray, out: ndarray) -> None:
             transpose_tile(matrix, min(row, rows - LANES), min(column, columns - LANES), out)
 
 
-@compiled
+@uncounted
 def add_rows(rows: ndarray, sums: ndarray) -> None:
     """Adds each of `rows` to the one row of `sums`."""
     for column in range(0, rows.shape[1], 4 * LANES):
@@ -54,7 +57,7 @@ def add_rows(rows: ndarray, sums: ndarray) -> None:
         store_part(sums, 0, column, total)
 
 
-@compiled
+@uncounted
 def product(
     left: ndarray,
     row_step: int,
@@ -79,7 +82,7 @@ def product(
             _panel(zeros(), column, *operands)
 
 
-@compiled
+@uncounted
 def _panel(
     zero: Any,
     column: int,
@@ -93,30 +96,39 @@ def _panel(
     out: ndarray,
 ) -> None:
     """The columns from `column` on, as many as `zero` has lanes. Four rows stay in registers."""
-    last, last_start = len(out) - 1, len(start) - 1
-    for i in range(0, len(out), 4):
-        # Past the end, the last row is worked out again.
-        j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
-        a = b = c = d = zero
-        if len(start):
-            a = load_part(start, min(i, last_start), column, zero)
-            b = load_part(start, min(j, last_start), column, zero)
-            c = load_part(start, min(k, last_start), column, zero)
-            d = load_part(start, min(m, last_start), column, zero)
+    whole = len(out) - len(out) % 4
+    for i in range(0, whole, 4):
+        a, b = _begun(zero, start, i, column), _begun(zero, start, i + 1, column)
+        c, d = _begun(zero, start, i + 2, column), _begun(zero, start, i + 3, column)
         for inner in range(len(right)):
-            values, at = load_part(right, inner, column, zero), inner * column_step
-            a = a + values * left[np.uint64(i * row_step + at)]
-            b = b + values * left[np.uint64(j * row_step + at)]
-            c = c + values * left[np.uint64(k * row_step + at)]
-            d = d + values * left[np.uint64(m * row_step + at)]
-        if rectify:
-            a, b, c, d = rectified(a), rectified(b), rectified(c), rectified(d)
-        elif len(gate):
-            a = gated(a, load_part(gate, i, column, zero))
-            b = gated(b, load_part(gate, j, column, zero))
-            c = gated(c, load_part(gate, k, column, zero))
-            d = gated(d, load_part(gate, m, column, zero))
-        store_part(out, i, column, a)
-        store_part(out, j, column, b)
-        store_part(out, k, column, c)
-        store_part(out, m, column, d)
+            values, at = load_part(right, inner, column, zero), i * row_step + inner * column_step
+            a = a + values * left[np.uint64(at)]
+            b = b + values * left[np.uint64(at + row_step)]
+            c = c + values * left[np.uint64(at + 2 * row_step)]
+            d = d + values * left[np.uint64(at + 3 * row_step)]
+        _finish(a, zero, gate, rectify, out, i, column)
+        _finish(b, zero, gate, rectify, out, i + 1, column)
+        _finish(c, zero, gate, rectify, out, i + 2, column)
+        _finish(d, zero, gate, rectify, out, i + 3, column)
+    for i in range(whole, len(out)):
+        a = _begun(zero, start, i, column)
+        for inner in range(len(right)):
+            at = np.uint64(i * row_step + inner * column_step)
+            a = a + load_part(right, inner, column, zero) * left[at]
+        _finish(a, zero, gate, rectify, out, i, column)
+
+
+@inlined
+def _begun(zero: Any, start: ndarray, row: int, column: int) -> Any:
+    return load_part(start, min(row, len(start) - 1), column, zero) if len(start) else zero
+
+
+@inlined
+def _finish(
+    sums: Any, zero: Any, gate: ndarray, rectify: bool, out: ndarray, row: int, column: int
+) -> None:
+    if rectify:
+        sums = rectified(sums)
+    elif len(gate):
+        sums = gated(sums, load_part(gate, row, column, zero))
+    store_part(out, row, column, sums)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.nn.modules.batchnorm import _BatchNorm
 
 from bridgezone.envs.protocol import ByRole, View
 from bridgezone.models.features import Frames, FrozenFeatures
@@ -19,10 +20,12 @@ class Team:
         self.features = features
         self.device = next(next(iter(networks.values())).parameters()).device
         self._memory_widths = {r: n.memory_width for r, n in networks.items() if n.memory_width}
+        modules = [module for network in networks.values() for module in network.modules()]
+        self.mixes_rows = any(isinstance(module, _BatchNorm) for module in modules)
+        """What a network gives for one row depends on the others in its batch."""
         self._places: list[tuple[Any, str]] = [
             (holder, name)
-            for network in networks.values()
-            for module in network.modules()
+            for module in modules
             for holder in (module._parameters, module._buffers)
             for name, tensor in holder.items()
             if tensor is not None
@@ -65,9 +68,10 @@ class Team:
     def explore(
         self, frames: Frames, acting: np.ndarray, amount: float, generator: np.random.Generator
     ) -> tuple[dict[str, Choice], ByRole]:
-        """Each role's choice, and the GRUs' memory afterwards. Call it under `torch.no_grad`."""
+        """Each role's choice, and the GRUs' memory afterwards."""
         inputs = self.inputs(frames)
-        choices = {r: net.explore(inputs, amount, generator) for r, net in self.networks.items()}
+        with torch.set_grad_enabled(False):
+            choices = {r: x.explore(inputs, amount, generator) for r, x in self.networks.items()}
         return choices, _memory_after(inputs, acting)
 
     def with_memory(self, frames: Frames, memory: ByRole) -> Frames:
