@@ -17,7 +17,7 @@ from torch_geometric.nn import GATv2Conv
 
 from benchmarks.wide_jobs import Trainer
 from bridgezone.models.features import take
-from bridgezone.platform.ray_start import _KEEP_FREED_MEMORY
+from bridgezone.platform.ray_start import WORKER_TUNING
 
 PASSES = 100
 STACKS = {
@@ -66,8 +66,8 @@ def compare(stack):
 
 
 def main():
-    if not os.environ.items() >= _KEEP_FREED_MEMORY.items():
-        os.execve(sys.executable, sys.orig_argv, os.environ | _KEEP_FREED_MEMORY)
+    if not os.environ.items() >= WORKER_TUNING.items():
+        os.execve(sys.executable, sys.orig_argv, os.environ | WORKER_TUNING)
     torch.set_num_threads(1)
     print("| Layers | Ours, ms | `GATv2Conv`, ms | Ratio |\n|---|---|---|---|")
     for name, stack in STACKS.items():

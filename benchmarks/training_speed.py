@@ -5,7 +5,8 @@
 
 Every run is a process of its own. Speeds are env steps over the wall time between two rounds' ends,
 from the first update on, with no evaluation between. A peer tries each of its settings in the first
-repeat, and keeps the fastest. An override changes the work for every side. Linux only.
+repeat, and keeps the fastest. An override changes the work for every side, but `resources` are
+ours alone. Linux only.
 
 The peers' transitions are counted as they learn, and ours follow from the settings. Stock PPO's
 include a masked step for each episode. BenchMARL's tasks are VMAS's, which are not quite mpe2's.
@@ -30,11 +31,12 @@ from bridgezone.platform.ray_start import usable_cpus
 
 ROOT = Path(__file__).parents[1]
 PRESETS = ["bench_ppo", "bench_dqn", "bench_sac"]
+SHARED = ("algorithm.", "rollout.envs=", "rollout.length=", "model.hidden=", "steps=", "resources.")
 NAMES = {
     "ours": "bridgezone",
     "rllib": "Stock RLlib",
     "benchmarl": "BenchMARL",
-    "jaxmarl": "JaxMARL",
+    "jaxmarl": "IPPO on JaxMARL",
 }
 HEADER = """
 | Preset | Side | Env steps a second | Range | Ours ÷ it | Transitions a step | First update, s \
@@ -83,8 +85,8 @@ def run(python, side, work, setting):
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
         started = time.time()
         process = subprocess.Popen(command, cwd=ROOT, env=unlimited, stdout=out, stderr=errors)
-        # Reading the sizes takes CPU time too.
-        memory = peak_memory(process, every=1)["all processes"]
+        # Reading the sizes takes CPU time, and stalls the process that is read.
+        memory = peak_memory(process, every=3)["all processes"]
         out.seek(0)
         errors.seek(0)
         if process.returncode:
@@ -146,6 +148,8 @@ def main():
         if not python.exists():
             parser.error(f"There is no {python}. Run make peers, or leave {side} out of --peers.")
     overrides = [word for word in arguments.words if "=" in word]
+    if kept := [word for word in overrides if not word.startswith(SHARED)]:
+        parser.error(f"The peers would not get {kept[0]}.")
     presets = [word for word in arguments.words if "=" not in word] or PRESETS
     if not set(presets) <= set(PRESETS):
         parser.error(f"The presets are {', '.join(PRESETS)}.")

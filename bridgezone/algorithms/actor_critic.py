@@ -10,7 +10,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import huber_loss
 
 from bridgezone.algorithms.algorithm import ArrayAlgorithm
 from bridgezone.algorithms.off_policy import Batch, OffPolicyLearner
@@ -49,8 +48,8 @@ class ActorCriticLearner(OffPolicyLearner):
 
     def critic_loss(self, batch: Batch, role: str, situation: Tensor, wanted: Tensor) -> Tensor:
         values = self.networks[role].action_values(situation, batch.actions[role])
-        loss = batch.counts[role].loss(huber_loss, values, wanted.expand_as(values))
-        self.measure("loss/value", loss)
+        loss = batch.counts[role].huber(values, wanted.expand_as(values))
+        self.measure(loss, "loss/value")
         return loss
 
     def actor_loss(self, batch: Batch, role: str, features: Tensor, situation: Tensor) -> Tensor:
@@ -60,7 +59,7 @@ class ActorCriticLearner(OffPolicyLearner):
             outputs = network.actor(features)
             value = network.action_values(situation, outputs.tanh(), critics=1, frozen=True)[0]
             loss = counts.mean(SATURATION_PENALTY * outputs.square().mean(-1) - value)
-            self.measure("loss/policy", loss)
+            self.measure(loss, "loss/policy")
             return loss
 
         actions, log_probs = network.sample(features, batch.share.noise)
@@ -68,8 +67,8 @@ class ActorCriticLearner(OffPolicyLearner):
         value = network.action_values(situation, actions, frozen=True).amin(0)
         loss = counts.mean(temperature * log_probs - value)
         surplus = -log_probs.detach() - self.settings.target_entropy * network.action_size
-        self.measure("loss/policy", loss)
-        self.measure("policy/temperature", temperature / max(1, self.learners))
+        self.measure(loss, "loss/policy")
+        self.measure(temperature / max(1, self.learners), "policy/temperature")
         return loss + network.log_temperature * counts.mean(surplus)
 
     def _next_action(

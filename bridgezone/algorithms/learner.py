@@ -35,7 +35,7 @@ class ArrayLearner(TorchLearner):
         self.learners: int = config.num_learners
         self.team = team_of(self.module)
         self.networks: Any = self.team.networks
-        self._measures: dict[str, list[Tensor]] = defaultdict(list)
+        self._measures: dict[tuple[str, ...], list[Tensor]] = defaultdict(list)
         modules = [module for network in self.networks.values() for module in network.modules()]
         self.standardisers = [module for module in modules if isinstance(module, Standardiser)]
 
@@ -79,12 +79,12 @@ class ArrayLearner(TorchLearner):
         if round_index > 0:
             self._standardise(rollout)
 
-        measures = {}
-        for name, values in self._measures.items():
-            mean = torch.stack(values).mean()
+        measures: dict[str, float] = {}
+        for names, values in self._measures.items():
+            mean = torch.stack(values).mean(0)
             if self.learners > 1:
                 distributed.all_reduce(mean)
-            measures[name] = mean.item()
+            measures.update(zip(names, mean.flatten().tolist(), strict=True))
         self._measures.clear()
         if not np.isfinite(list(measures.values())).all():
             raise InputError(
@@ -118,9 +118,9 @@ class ArrayLearner(TorchLearner):
         for optimizer, piece in zip(optimizers, pieces, strict=True):
             optimizer.descend(piece, self.settings.grad_clip, norm)
 
-    def measure(self, name: str, value: Tensor, pieces: int = 1) -> None:
-        """`value` is this learner's part of it, as `Counted.mean` gives, or one of its `pieces`."""
-        self._measures[name].append(value.detach() if pieces == 1 else value.detach() * pieces)
+    def measure(self, value: Tensor, *names: str) -> None:
+        """`value` has this learner's part of each, as `Counted.mean` gives."""
+        self._measures[names].append(value.detach())
 
     def warm_start(self, arrays: dict[str, dict[str, np.ndarray]]) -> None:
         """Take another run's networks. The optimisers and schedules start afresh."""

@@ -1,11 +1,11 @@
 """One update's data, of which each of several learners takes a share."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, distributed
+from torch.nn import functional
 
 
 class Counted(NamedTuple):
@@ -24,11 +24,10 @@ class Counted(NamedTuple):
             return values.mean()
         return (values * self.mask).sum() / self.total
 
-    def loss(self, function: Callable[..., Tensor], values: Tensor, wanted: Tensor) -> Tensor:
-        """The mean of one of torch's losses."""
+    def huber(self, values: Tensor, wanted: Tensor) -> Tensor:
         if self._is_plain(values):
-            return function(values, wanted)
-        return self.mean(function(values, wanted, reduction="none"))
+            return functional.huber_loss(values, wanted)
+        return self.mean(functional.huber_loss(values, wanted, reduction="none"))
 
     def _is_plain(self, values: Tensor) -> bool:
         return self.full and values.numel() == self.total

@@ -5,34 +5,23 @@ Control Using Generalized Advantage Estimation". MAPPO differs only in its netwo
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 import torch
 from numba import njit
 from torch import Tensor
-from torch.nn.functional import mse_loss
 
 from bridgezone.algorithms.algorithm import ArrayAlgorithm
 from bridgezone.algorithms.epochs import Epoch, Piece, steps_at_once
 from bridgezone.algorithms.learner import ArrayLearner
 from bridgezone.algorithms.minibatch import Counted
+from bridgezone.algorithms.ppo_objective import MEASURES, Objective, Targets
 from bridgezone.algorithms.rollout import NO_TRANSITION, Rollout
 from bridgezone.models.features import take
 from bridgezone.models.inputs import Inputs
 
 VALUE_SCALE_RATE = 0.1
 FRAMES_AT_ONCE = 2048
-
-
-class Targets(NamedTuple):
-    """One role's [steps, agents, …]."""
-
-    actions: Tensor
-    log_probs: Tensor
-    advantages: Tensor
-    returns: Tensor
-    """In the critic's own units."""
 
 
 class PpoLearner(ArrayLearner):
@@ -66,23 +55,14 @@ class PpoLearner(ArrayLearner):
     def loss(
         self, role: str, inputs: Inputs, targets: Targets, counts: Counted, pieces: int = 1
     ) -> Tensor:
-        network, settings = self.networks[role], self.settings
+        network = self.networks[role]
         features = network.features(inputs)
         distribution = network.distribution(features, inputs)
         log_probs, entropies = network.log_prob_and_entropy(distribution, targets.actions)
-        ratios = (log_probs - targets.log_probs).exp()
-        # The paper's min(r·A, clip(r)·A), in fewer operations.
-        ceilings = targets.advantages.add(targets.advantages.abs(), alpha=settings.clip)
-        gains = (ratios * targets.advantages).clamp_max(ceilings)
-
-        policy_loss = -counts.mean(gains)
-        value_loss = counts.loss(mse_loss, network.scaled_values(features, inputs), targets.returns)
-        entropy = counts.mean(entropies)
-        self.measure("loss/policy", policy_loss, pieces)
-        self.measure("loss/value", value_loss, pieces)
-        self.measure("policy/entropy", entropy, pieces)
-        loss = policy_loss.add(value_loss, alpha=settings.value_weight)
-        return loss.sub(entropy, alpha=settings.entropy)
+        values = network.scaled_values(features, inputs)
+        loss, terms = Objective.apply(log_probs, entropies, values, targets, counts, self.settings)
+        self.measure(terms if pieces == 1 else terms * pieces, *MEASURES)
+        return loss
 
     @torch.no_grad()
     def targets(self, rollout: Rollout, round_index: int) -> dict[str, Targets]:

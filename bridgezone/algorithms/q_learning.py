@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import huber_loss
 
 from bridgezone.algorithms.algorithm import ArrayAlgorithm
 from bridgezone.algorithms.minibatch import Counted
@@ -68,8 +67,8 @@ class QLearner(OffPolicyLearner):
         return network.value_of(scores, network.by_entry(network(batch.following)).argmax(-1))
 
     def _huber(self, values: Tensor, wanted: Tensor, counted: Counted) -> Tensor:
-        loss = counted.loss(huber_loss, values, wanted)
-        self.measure("loss/value", loss)
+        loss = counted.huber(values, wanted)
+        self.measure(loss, "loss/value")
         return loss
 
 

@@ -1,12 +1,12 @@
 """The command line."""
 
+import gc
 import sys
 
 import typer
 
 from bridgezone.errors import InputError
 from bridgezone.platform.commands import network, playing, report, setting_up, sweep, training
-from bridgezone.platform.garbage import spare_old_objects
 from bridgezone.platform.terminal import console
 
 app = typer.Typer(
@@ -34,7 +34,8 @@ app.command("list")(setting_up.list_names)
 
 
 def main() -> None:
-    spare_old_objects()
+    # A full collection of all that torch or Ray imports takes 0.2 s, so they are made rarer.
+    gc.set_threshold(*gc.get_threshold()[:2], 100)
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         app()

@@ -24,8 +24,13 @@ from bridgezone.errors import InputError
 
 LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 
-# Large temporary tensors otherwise go back to the system at once, and cost page faults each time.
-_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
+WORKER_TUNING = {
+    # Large temporary tensors otherwise go back to the system at once, and cost page faults.
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**27),
+    # A thread otherwise spins for milliseconds, even while the one that it awaits has no core.
+    "GOMP_SPINCOUNT": "3000",
+}
 # Ray would start one for each CPU, and no trial could use them: theirs have other variables.
 _NO_IDLE_WORKERS = {"RAY_enable_worker_prestart": "0", "RAY_prestart_worker_first_driver": "0"}
 # With no dashboard nothing reads them, and each process would wait to send its last ones.
@@ -160,7 +165,7 @@ def _connect() -> None:
 
     shipped = {
         "py_modules": [str(Path(__file__).parents[1])],
-        "env_vars": _KEEP_FREED_MEMORY | {k: v for k, v in os.environ.items() if k in _S3_SETTINGS},
+        "env_vars": WORKER_TUNING | {k: v for k, v in os.environ.items() if k in _S3_SETTINGS},
     }
     try:
         ray.init(
@@ -176,7 +181,7 @@ def _start_local(cpus: int | None) -> None:
     import ray
 
     home = _private_home()
-    workers = {"HOME": str(Path.home()), **_KEEP_FREED_MEMORY, **import_path()}
+    workers = {"HOME": str(Path.home()), **WORKER_TUNING, **import_path()}
     if not {"RAY_AUTH_TOKEN", "RAY_AUTH_TOKEN_PATH"} & set(os.environ):
         workers["RAY_AUTH_TOKEN_PATH"] = str(home / ".ray" / "auth_token")
     with environment(safe_variables(home) | _NO_IDLE_WORKERS | _NO_METRICS):

@@ -1,6 +1,7 @@
 """What a seed reserves, and how many seeds fit. Under Tune, one that cannot waits for ever."""
 
 import math
+import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -113,13 +114,16 @@ def needs_of(
     footprint = Footprint(experiment, roles, state_size)
     uses = {REPLAY: footprint.replay, ROUND: footprint.round, WEIGHTS: footprint.weights}
     # The two passes take turns, and an update on a GPU takes the GPU's memory.
-    passes = {ACTING: footprint.acting, UPDATE: 0 if resources.gpus else footprint.update}
+    gpus = _sum(nodes, "GPU")
+    on_gpu = resources.gpus or (resources.gpus is None and gpus)
+    passes = {ACTING: footprint.acting, UPDATE: 0 if on_gpu else footprint.update}
     uses |= [max(passes.items(), key=lambda use: use[1])]
     needs = Needs(resources.cpus, rollout.runners, resources.learners, resources.gpus or 0.0, uses)
+    # Ray holds back part of each machine for its store, which a seed hardly uses.
     if nodes and started_here():
-        # Ray holds back part of the machine for its store, which a seed hardly uses.
         needs = replace(needs, most_memory=_sum(nodes, "memory") / max(resources.learners, 1))
-    gpus = _sum(nodes, "GPU")
+    elif roomy := [node for node in nodes if _whole_memory(node) >= needs.memory]:
+        needs = replace(needs, most_memory=max(node.get("memory", 0) for node in roomy))
     if resources.gpus is not None or gpus < max(resources.learners, 1):
         return needs
     at_once = min(seeds, max(needs.at_once([node for node in nodes if node.get("GPU")]), 1))
@@ -132,8 +136,10 @@ def require_fit_here(experiment: Experiment, roles: Sequence[Role], state_size: 
     """Before Ray starts, unless a cluster will do the work. Only Ray can count the GPUs."""
     if experiment.algorithm.name == "scripted":
         return
+    gpus = [{"GPU": 1.0}] if shutil.which("nvidia-smi") else []
     # This also refuses a graph that is too large anywhere.
-    needs = replace(needs_of(experiment, roles, state_size=state_size), gpus=0.0)
+    needs = needs_of(experiment, roles, gpus, state_size=state_size)
+    needs = replace(needs, gpus=0.0, most_memory=math.inf)
     if has_cluster():
         return
     here = [{"CPU": usable_cpus(), "memory": psutil.virtual_memory().total}]
@@ -153,6 +159,10 @@ def _places(bundle: Node, nodes: Sequence[Node]) -> int:
         return int(has * int(1 / bundle[name]) if name == "GPU" else has / bundle[name])
 
     return sum(min(on(node, name) for name in bundle) for node in nodes)
+
+
+def _whole_memory(node: Node) -> float:
+    return node.get("memory", 0) + node.get("object_store_memory", 0)
 
 
 def _sum(nodes: Sequence[Node], resource: str) -> float:

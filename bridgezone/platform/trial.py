@@ -10,7 +10,6 @@ from ray import tune
 from ray.exceptions import RayError, RayTaskError
 
 from bridgezone.errors import InputError
-from bridgezone.platform import garbage
 from bridgezone.storage.remote import StoreError
 
 if TYPE_CHECKING:
@@ -56,13 +55,12 @@ class SeedTrial(tune.Trainable):
             self.training.close()
             self.training = None
             # An Algorithm is full of cycles, and its replay would stay beside the next one's.
-            garbage.collect_all()
+            gc.collect()
 
 
 @cache
 def _training_class() -> "type[SeedTraining]":
     """The collector is kept off the millions of objects that the imports make."""
-    garbage.spare_old_objects()
     gc.disable()
     try:
         return resolve_name("bridgezone.platform.seed_training:SeedTraining")

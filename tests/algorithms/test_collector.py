@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import torch
 
 from bridgezone.algorithms.collector import Collector
 from bridgezone.algorithms.episodes import summarise
@@ -125,3 +126,16 @@ def test_every_player_of_a_turn_based_game_learns_the_late_one_too(build_algorit
     returns = train_to_the_end(build_algorithm(config)).play(0, 100)["return_by_role"]
     # Every move right: the players make 6 between them and share 10 - 5, and late_0 makes 2.
     assert returns == pytest.approx({"player": (6 + 5) / 2, "late": 2 - 5}, abs=0.1)
+
+
+def test_an_env_may_use_autograd():
+    slopes = []
+
+    class Learning(ComeAndGo):
+        def step(self, actions):
+            x = torch.tensor(3.0, requires_grad=True)
+            slopes.extend(torch.autograd.grad(x * x, x))
+            return super().step(actions)
+
+    collect(Learning, 2, 2, copies=1)
+    assert slopes == [6, 6]

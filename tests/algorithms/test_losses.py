@@ -17,7 +17,7 @@ from ray.rllib.core.distribution.torch.torch_distribution import (
 from torch.distributions import Normal, TanhTransform, TransformedDistribution
 
 from bridgezone.algorithms.minibatch import Counted
-from bridgezone.algorithms.on_policy import Targets
+from bridgezone.algorithms.ppo_objective import Objective, Targets
 from bridgezone.models.features import take
 from tests.toy_tasks import experiment, train_to_the_end
 
@@ -161,4 +161,25 @@ def test_ppo(build_algorithm, continuous):
         fwd_out={"action_dist_inputs": distribution},
     )
     everything = Counted(torch.ones_like(targets.returns), len(flat.returns))
-    torch.testing.assert_close(learner.loss(ROLE, inputs, targets, everything), theirs)
+    ours = learner.loss(ROLE, inputs, targets, everything)
+    torch.testing.assert_close(ours, theirs)
+    slopes = (torch.autograd.grad(3 * loss, list(network.parameters())) for loss in (ours, theirs))
+    torch.testing.assert_close(*slopes)
+
+
+def test_ppos_own_gradient_matches_finite_differences_in_torch_and_numpy():
+    torch.manual_seed(0)
+    mask = (torch.rand(9, 2) < 0.7).double()
+    given = [(0.3 * torch.randn(9, 2, dtype=torch.float64)).requires_grad_() for _ in range(3)]
+    columns = 0.3 * torch.randn(3, 9, 2, dtype=torch.float64)
+    settings = SimpleNamespace(clip=0.2, value_weight=0.5, entropy=0.1)
+
+    def loss(*tensors, kind=torch.float64):
+        targets, counts = Targets(None, *columns.to(kind)), Counted(mask.to(kind), 25.0)
+        return Objective.apply(*(x.to(kind) for x in tensors), targets, counts, settings)[0]
+
+    assert torch.autograd.gradcheck(loss, given)
+    slopes = (
+        torch.autograd.grad(loss(*given, kind=x), given) for x in (torch.float32, torch.float64)
+    )
+    torch.testing.assert_close(*slopes, atol=1e-7, rtol=1e-5)

@@ -1,5 +1,6 @@
 """PPO takes a large minibatch in pieces."""
 
+import numpy as np
 import pytest
 import torch
 
@@ -32,3 +33,14 @@ def test_pieces_make_the_update_of_the_whole(monkeypatch, settings):
     assert whole.abs().mean() > 1e-4
     assert 0 < (pieces - whole).abs().mean() < 1e-6
     assert measures == pytest.approx(wanted, rel=1e-4, abs=1e-6)
+
+
+def test_a_batch_norm_gets_its_minibatch_whole(monkeypatch):
+    monkeypatch.setattr(epochs, "ROWS_AT_ONCE", 70)
+    counts = []
+    for body in ("mlp", "tests.teams:NormalisingBody"):
+        trainer = Trainer({"model.body": body})
+        trainer.sample()
+        epoch = epochs.Epoch(trainer.rollout, trainer.learner.team, None, np.random.default_rng(0))
+        counts.append([piece.inputs.steps for piece in next(epoch.minibatches(1, 1)).pieces])
+    assert counts == [[16] * 4, [64]]

@@ -125,3 +125,18 @@ def test_a_seed_that_fits_this_machine_reserves_no_more_than_ray_has(monkeypatch
     for here, fitting in ((True, 1), (False, 0)):
         monkeypatch.setattr(resources, "started_here", lambda here=here: here)
         assert resources.needs_of(experiment, roles, nodes).at_once(nodes) == fitting
+
+
+def test_a_seed_may_use_what_a_clusters_node_keeps_for_its_store():
+    experiment = load_experiment("speaker_listener", {"algorithm.buffer": 10**7})
+    nodes = [{"CPU": 2, "memory": 5.5e9, "object_store_memory": 3e9}]
+    needs = resources.needs_of(experiment, make_plan(experiment).roles, nodes)
+    assert needs.memory <= 5.5e9 < sum(needs.uses.values())
+    assert needs.at_once(nodes) == 1
+
+
+def test_an_update_on_a_gpu_takes_none_of_the_nodes_memory():
+    experiment = load_experiment("paper_speaker_listener", {"algorithm.batch_size": 50_000})
+    roles, node = make_plan(experiment).roles, {"CPU": 2, "memory": 30e9}
+    assert resources.needs_of(experiment, roles, [node]).memory >= 3e9
+    assert resources.needs_of(experiment, roles, [node | {"GPU": 1}]).memory == 0
