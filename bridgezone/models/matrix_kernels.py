@@ -20,8 +20,9 @@ from bridgezone.models.lanes import (
 
 compiled: Any = njit(cache=True, error_model="numpy", nogil=True)
 # For functions that make no array: counting references costs as much as a small product does.
-uncounted: Any = njit(cache=True, error_model="numpy", _nrt=False)
-inlined: Any = njit(error_model="numpy", _nrt=False, forceinline=True)
+_UNCOUNTED: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+uncounted: Any = njit(cache=True, **_UNCOUNTED)
+inlined: Any = njit(forceinline=True, **_UNCOUNTED)
 
 
 @compiled
@@ -113,8 +114,8 @@ def _panel(
     for i in range(whole, len(out)):
         a = _begun(zero, start, i, column)
         for inner in range(len(right)):
-            at = np.uint64(i * row_step + inner * column_step)
-            a = a + load_part(right, inner, column, zero) * left[at]
+            at = i * row_step + inner * column_step
+            a = a + load_part(right, inner, column, zero) * left[np.uint64(at)]
         _finish(a, zero, gate, rectify, out, i, column)
 
 

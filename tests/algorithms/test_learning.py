@@ -81,7 +81,9 @@ def test_only_a_central_critic_credits_another_agents_action(build_algorithm, ce
 )
 def test_the_zone_carries_a_secret(build_algorithm, name, share):
     config = experiment("NameTheLeaders", name, share, steps=6_000)
-    assert final_return(build_algorithm(config)) > 0.9 * BEST
+    # At the toys' usual rate, PPO settles on a wrong answer in about one seed of ten.
+    overrides = {"algorithm.lr": 2e-3} if name == "ppo" else {}
+    assert final_return(build_algorithm(config, overrides)) > 0.9 * BEST
 
 
 def test_without_sharing_the_secret_is_kept(build_algorithm):

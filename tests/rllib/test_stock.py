@@ -20,7 +20,9 @@ BEST = 4.0
 
 
 def ppo(steps=200):
-    config = PPOConfig().training(lr=5e-3, gamma=0.0, num_epochs=6, minibatch_size=100)
+    """With a higher rate or no entropy, a policy may settle before it has tried every answer."""
+    config = PPOConfig().training(lr=2e-3, entropy_coeff=0.1, gamma=0.0)
+    config.training(num_epochs=6, minibatch_size=100)
     return common(config.training(train_batch_size_per_learner=steps, use_kl_loss=False))
 
 
