@@ -5,6 +5,7 @@ from contextlib import closing
 from typing import Any, Protocol
 
 import numpy as np
+from numba import njit
 
 from bridgezone.algorithms.config import EvaluationConfig
 from bridgezone.envs.config import EnvConfig, ZoneConfig
@@ -60,12 +61,20 @@ class Tally:
             self._check(observations, self.agents[self.slots[role]], "an observation")
 
     def _check(self, values: np.ndarray, agents: Sequence[str], what: str) -> None:
-        if np.count_nonzero(np.isfinite(values)) < values.size:
+        if not _is_finite(values):
             copy, row = np.argwhere(~np.isfinite(values))[0, :2]
             raise InputError(
                 f"The env gave {agents[row]} {what} that is NaN or infinite, at step "
                 f"{self.steps[copy]} of an episode."
             )
+
+
+@njit(cache=True)
+def _is_finite(values: np.ndarray) -> bool:
+    finite = True
+    for value in values.flat:
+        finite &= np.isfinite(value)
+    return finite
 
 
 def summarise(batches: Sequence[Episodes]) -> dict[str, Any]:

@@ -2,6 +2,8 @@
 
 import copy
 from abc import abstractmethod
+from collections import deque
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +19,7 @@ from bridgezone.models.inputs import Inputs
 from bridgezone.models.weights import arrays_of, tensors_of
 
 REPLAY_SHARE_OF_GPU = 0.4
+BYTES_DRAWN_AT_ONCE = 2**17
 
 
 class Batch(NamedTuple):
@@ -66,14 +69,24 @@ class OffPolicyLearner(ArrayLearner):
         self.replay.add(rollout)
         if not len(self.replay):
             return
-        for update in range(self._updates_by(round_index), self._updates_by(round_index + 1)):
-            self.update_on(self.draw(self.settings.batch_size, generator), update)
+        updates = range(self._updates_by(round_index), self._updates_by(round_index + 1))
+        for update, batch in zip(updates, self._batches(len(updates), generator), strict=True):
+            self.update_on(batch, update)
             if (update + 1) % self.settings.target_every == 0:
                 torch._foreach_lerp_(self._lagging, self._learned, self.settings.tau)
 
     @abstractmethod
     def update_on(self, batch: Batch, update: int) -> None:
         """One gradient step for each role. `update` counts them from the run's start."""
+
+    def _batches(self, count: int, generator: np.random.Generator) -> Iterator[Batch]:
+        """Small ones are drawn several in a row, because each update empties the CPU's cache."""
+        size = self.settings.batch_size
+        at_once = max(1, BYTES_DRAWN_AT_ONCE // (2 * size * self.replay.frames.row_bytes))
+        for first in range(0, count, at_once):
+            drawn = deque(self.draw(size, generator) for _ in range(min(at_once, count - first)))
+            while drawn:
+                yield drawn.popleft()
 
     def draw(self, steps: int, generator: np.random.Generator) -> Batch:
         share = Share.of(steps, self.learners)

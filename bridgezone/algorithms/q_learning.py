@@ -56,12 +56,12 @@ class QLearner(OffPolicyLearner):
 
     def _values(self, batch: Batch, role: str) -> Tensor:
         network = self.networks[role]
-        return network.value_of(network(batch.now), batch.actions[role])
+        return network.value_of(network.forward(batch.now), batch.actions[role])
 
     @torch.no_grad()
     def _next_values(self, batch: Batch, role: str) -> Tensor:
         """Q⁻(s′, a′). Illegal actions have no say in a′."""
-        network, scores = self.networks[role], self.targets[role](batch.following)
+        network, scores = self.networks[role], self.targets[role].forward(batch.following)
         if self.settings.name == "dqn":
             return network.best_value(scores)
         return network.value_of(scores, network.by_entry(network(batch.following)).argmax(-1))

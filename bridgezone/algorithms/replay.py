@@ -72,7 +72,8 @@ class Ring:
         return self.device is not None and key.startswith(READ_BY_TORCH)
 
     def _allocate(self, rows: dict[str, np.ndarray]) -> None:
-        needed = self.size * _row_bytes(rows)
+        self.row_bytes = sum(x.itemsize * math.prod(x.shape[1:]) for x in rows.values())
+        needed = self.size * self.row_bytes
         free = psutil.virtual_memory().available
         if needed > free:
             raise InputError(
@@ -125,13 +126,15 @@ class Replay:
         """Draws `count` steps, and gathers those in `share`."""
         numbers = generator.integers(self.oldest, self.steps.added, count)
         rows = self.steps.take(numbers[share])
-        del rows["counts"]
+        counts = rows.pop("counts")
+        if len(counts) < count:
+            counts = self.steps.arrays["counts"][numbers % self.steps.size]
         return Transitions(
             now=self.frames.take(rows.pop("now")),
             following=self.frames.take(rows.pop("following")),
             rewards=rows.pop("rewards"),
             continues=rows.pop("continues"),
-            counts=self.steps.arrays["counts"][numbers % self.steps.size],
+            counts=counts,
             actions={key.removeprefix("actions/"): actions for key, actions in rows.items()},
         )
 
@@ -150,10 +153,6 @@ class Replay:
         # Steps are stored in the order of their first frames, and their last frames come later.
         while len(self) and self.steps.arrays["now"][self.oldest % self.steps.size] < first_frame:
             self.oldest += 1
-
-
-def _row_bytes(rows: dict[str, np.ndarray]) -> int:
-    return sum(x.itemsize * int(np.prod(x.shape[1:])) for x in rows.values())
 
 
 def _by_following_frame(following: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -85,9 +85,12 @@ class _Layers:
     def forward(self, x: np.ndarray, hidden: np.ndarray) -> Tensor:
         rows = _rows(x, self.inputs)
         out = aligned(len(rows) * self.outputs)
-        kernels = dense_kernels.forward, dense_kernels.forward_on_threads
-        parts = max(1, min(len(rows) // LEAST_ROWS_ON_A_THREAD, torch.get_num_threads()))
-        _run(*kernels, parts, rows, self.table, hidden, out.reshape(-1, self.outputs))
+        arrays = rows, self.table, hidden, out.reshape(-1, self.outputs)
+        if len(rows) < 2 * LEAST_ROWS_ON_A_THREAD:
+            dense_kernels.forward(0, 1, *arrays)
+        else:
+            parts = min(len(rows) // LEAST_ROWS_ON_A_THREAD, torch.get_num_threads())
+            _run(dense_kernels.forward, dense_kernels.forward_on_threads, parts, *arrays)
         return torch.from_numpy(out.reshape(*x.shape[:-1], self.outputs))
 
     def backward(

@@ -102,7 +102,7 @@ class ParticleEnv(BatchedEnv):
         physics.integrate(self.positions, self.velocities, forces)
         self.steps += 1
         done = self.steps >= self.max_cycles
-        truncated = done.repeat(len(self.agents)).reshape(self.copies, -1)
+        truncated = done[:, None] & self._everyone if np.count_nonzero(done) else self._nobody
         return Outcome(self.rewards(), self._nobody, truncated, done)
 
     def _read(self, actions: ByRole) -> tuple[np.ndarray, np.ndarray]:
