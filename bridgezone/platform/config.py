@@ -22,7 +22,7 @@ class ResourcesConfig(Settings):
     """What each seed reserves, besides one CPU for each of `rollout.runners`."""
 
     cpus: float = Field(default=1, ge=0.01)
-    """For the seed's own process."""
+    """For the seed's own process, which runs as many threads."""
     gpus: float | None = Field(default=None, ge=0, le=1)
     """The share of a GPU for each learner. `null` spreads the seeds over all the GPUs found."""
     learners: NonNegativeInt = 0
