@@ -56,6 +56,13 @@ class SeedTrial(tune.Trainable):
             self.training = None
             # An Algorithm is full of cycles, and its replay would stay beside the next one's.
             gc.collect()
+            _spare_later_imports()
+
+
+@cache
+def _spare_later_imports() -> None:
+    """The first trial imports and compiles much more, which would slow every later collection."""
+    gc.freeze()
 
 
 @cache
