@@ -17,7 +17,7 @@ from bridgezone.models.own_code import code_digest, without_code
 from bridgezone.models.vectorizers import Vectorizer, fit_vectorizer
 from bridgezone.storage.autoencoders import cache_entry, fingerprint
 
-VERSION = 2
+VERSION = 3
 """Part of the cache key. Raise it with any change that gives other weights from the same data."""
 
 
